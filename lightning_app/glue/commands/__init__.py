@@ -1,0 +1,48 @@
+"""The `gapspec` command. Each subcommand is imported only when called, because Lightning takes seconds to load."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import lightning_app
+from lightning_app.numerics.errors import InputError
+
+# name: (module with `main(command, arguments) -> exit status`, summary)
+COMMANDS = {
+    "demo": ("demo", "damage a real accelerogram, reconstruct it and compare with the truth"),
+    "inspect": ("inspect", "show each channel's format, rate, units, peak and damage"),
+    "reconstruct": ("reconstruct", "complete damaged records; write spectra, measures and a report"),
+    "generate": ("generate", "draw new motions from a result's evolutionary spectrum"),
+    "check": ("check", "test the intervals on your own record"),
+    "simulate": ("simulate", "write a set of physics-based simulations"),
+    "fit": ("lightning", "train a model on simulations"),
+    "validate": ("lightning", "score a model on the validation simulations"),
+    "test": ("lightning", "score a model on the test simulations"),
+    "predict": ("lightning", "reconstruct files through Lightning, on any number of devices"),
+    "study": ("study", "compare models over a grid of windows and damage"),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a subcommand and return its exit status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    command = _parser().parse_args(arguments[:1]).command
+    try:
+        return import_module(f"{__name__}.{COMMANDS[command][0]}").main(command, arguments[1:])
+    except (InputError, OSError) as error:
+        print(f"gapspec {command}: {' '.join(str(error).split())}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="gapspec", description=lightning_app.__doc__, epilog="`gapspec COMMAND --help` lists a command's options."
+    )
+    parser.add_argument("--version", action="version", version=f"gapspec {lightning_app.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (_, summary) in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser

@@ -1,0 +1,1 @@
+"""Layer 2: plain torch. Imports the numerics, and never Lightning."""

@@ -1,0 +1,28 @@
+"""What a simulator is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from lightning_app.numerics.evolutionary import EvolutionarySpectrum
+from lightning_app.numerics.record import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """One complete record, in SI units, with its true spectrum where the simulator knows it."""
+
+    values: Floats
+    dt_s: float
+    spectrum: EvolutionarySpectrum | None = None
+    parameters: Mapping[str, float | str] = field(default_factory=dict)
+
+
+@runtime_checkable
+class Simulator(Protocol):
+    """Any class with this method can be named by `class_path` in a config."""
+
+    def simulate(self, rng: np.random.Generator) -> Simulation:
+        """Draw the physical parameters and one record, taking all randomness from `rng`."""
