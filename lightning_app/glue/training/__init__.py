@@ -1,0 +1,1 @@
+"""Training and evaluation with Lightning: modules, data, callbacks and metrics."""

@@ -1,0 +1,63 @@
+"""What the callbacks need from every model's DataModule."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from pytorch_lightning import LightningDataModule
+
+import lightning_app
+from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.record import Record
+from lightning_app.numerics.simulators.protocol import Simulation
+
+Split = Literal["train", "val", "test"]
+
+
+class ImputerData(LightningDataModule, ABC):
+    """Complete simulations to score a model on, and the user's damaged files to complete.
+
+    A subclass adds `train_dataloader` and `held_out`, and passes its `**kwargs` on to this constructor.
+
+    Args:
+        files: The damaged files that `predict` completes: a path or a list.
+        dt_s: The time step of files that do not state one.
+        units: The units of files that do not state them, such as g, gal or m/s2.
+        reading: Other keyword arguments of `lightning_app.read`, such as inventory.
+    """
+
+    def __init__(
+        self,
+        files: list[Path] | Path | None = None,
+        dt_s: float | None = None,
+        units: str | None = None,
+        reading: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__()
+        self.files = [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files or []]
+        self.reading: dict[str, Any] = {"dt_s": dt_s, "units": units, **(reading or {})}
+
+    @abstractmethod
+    def held_out(self, split: Split) -> Sequence[Simulation]:
+        """The complete "val" or "test" simulations: never trained on, and the same in every process."""
+
+    @cached_property
+    def records(self) -> list[Record]:
+        """Every channel of `files`."""
+        if not self.files:
+            raise InputError("there is nothing to complete; name the damaged files with --data.files")
+        return [record for file in self.files for record in lightning_app.read(file, **self.reading)]
+
+    # Plain ranges, which Lightning does not split among processes: the callbacks share out the work themselves,
+    # since a distributed sampler pads by repeating items.
+
+    def val_dataloader(self) -> Iterable[Any]:
+        return range(1)
+
+    def test_dataloader(self) -> Iterable[Any]:
+        return range(1)
+
+    def predict_dataloader(self) -> Iterable[int]:
+        return range(len(self.records))
