@@ -1,0 +1,112 @@
+"""From a damaged record to its result."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lightning_app.glue.reading import as_records
+from lightning_app.glue.results.result import Result
+from lightning_app.networks import checkpoints
+from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.measures import HIGHPASS_HZ
+from lightning_app.numerics.record import Record
+from lightning_app.numerics.response import PERIODS_S
+
+if TYPE_CHECKING:
+    from lightning_app.networks.imputer import Imputer
+
+MAX_DRAWS = 10_000
+MAX_ENSEMBLE_VALUES = 400_000_000  # 3.2 GB: 500 draws of 66 minutes at 200 Hz
+
+
+def reconstruct(
+    values: Any,
+    *,
+    dt_s: float | None = None,
+    draws: int = 500,
+    seed: int = 0,
+    method: str | Path = "default",
+    clip: tuple[float, float] | None = None,
+    units: str | None = None,
+    periods_s: Sequence[float] = PERIODS_S,
+    dampings: Sequence[float] = (0.05,),
+    highpass_hz: float = HIGHPASS_HZ,
+    progress: Callable[[float], object] = lambda share: None,
+) -> Any:
+    """Complete a record many times over. Spectra and measures are computed when they are first read.
+
+    Args:
+        values: Samples with NaN where lost: an array, masked array, pandas Series, ObsPy Trace or `Record`.
+            Or several channels: an ObsPy Stream, or the list of records that `read` returns.
+        dt_s: The time step, if `values` does not carry one.
+        draws: How many complete records to draw.
+        seed: A draw depends only on this, its index and the channel's data.
+        method: "default", "lstm", "autoencoder", "tf_autoencoder", "dense", or a checkpoint's path.
+        clip: The rails (low, high), in the units of `values`. Samples at or past them are drawn beyond them.
+        units: Such as "g", "gal" or "m/s"; the result is then in SI units. Seismic measures need them.
+        periods_s: The response spectrum's periods.
+        dampings: Its damping ratios.
+        highpass_hz: The filter corner for PGV and PGD.
+        progress: Called with each share of the work as it is done; the shares add up to 1.
+
+    Returns:
+        A `Result`, or for several channels a list with one for each.
+
+    Raises:
+        InputError: The record or an option cannot be used.
+    """
+    listed = isinstance(values, list | tuple) and len(values) > 0 and isinstance(values[0], Record)
+    records = [
+        record
+        for data in (values if listed else [values])
+        for record in as_records(data, dt_s=dt_s, units=units, clip=clip)
+    ]
+    for record in records:
+        check_size(record, draws, seed)
+    results = []
+    for record in records:
+        # Built first, on a view that takes no memory, so that bad settings are refused before any work.
+        unfilled = np.broadcast_to(record.values, (draws, record.values.size))
+        result = Result(record, unfilled, int(seed), str(method), "none", periods_s, dampings, highpass_hz)
+        results.append(_filled(result, lambda share: progress(share / len(records))))
+    return results if listed or hasattr(values, "traces") or len(results) > 1 else results[0]
+
+
+def check_size(record: Record, draws: int, seed: int) -> None:
+    """Refuse an ensemble that cannot be drawn or held."""
+    if not isinstance(draws, Integral) or not 1 <= draws <= MAX_DRAWS:
+        raise InputError(f"the number of draws must be a whole number from 1 to {MAX_DRAWS:,}, not {draws}")
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
+        raise InputError(f"the seed must be a whole number from 0 to 2^63 - 1, not {seed}")
+    samples = record.values.size
+    if draws * samples > MAX_ENSEMBLE_VALUES:
+        raise InputError(
+            f"{draws:,} draws of {samples:,} samples are over the limit of {MAX_ENSEMBLE_VALUES:,} values; "
+            f"ask for at most {MAX_ENSEMBLE_VALUES // samples:,} draws, or choose a part with --start and --end"
+        )
+
+
+def _filled(result: Result, progress: Callable[[float], object]) -> Result:
+    record = result.record
+    if record.lost.all():
+        raise InputError(f"nothing is observed in {record.component}: every sample is missing or clipped")
+    if not record.lost.any():
+        if result.method not in checkpoints.SHIPPED:
+            checkpoints.locate(result.method)  # a mistyped method is an error whatever the record
+        progress(1.0)
+        return result
+    path = checkpoints.locate(result.method)
+    imputer, model = _loaded(result.method, path.resolve(), path.stat().st_mtime_ns)
+    ensemble = imputer.impute(record, range(len(result.ensemble)), result.seed, progress)
+    return replace(result, ensemble=ensemble, model=model)
+
+
+@lru_cache(maxsize=8)
+def _loaded(method: str, path: Path, modified_ns: int) -> tuple["Imputer", str]:
+    """The model and its identity. The path and its time are in the key, so that retrained weights are read again."""
+    return checkpoints.load_imputer(method), checkpoints.identity(method)

@@ -1,0 +1,1 @@
+"""A reconstruction, and the files and pictures made from it."""

@@ -1,0 +1,64 @@
+"""Quantities computed draw by draw, each with zero fill's value beside it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from lightning_app.numerics.bands import Band, band
+from lightning_app.numerics.evolutionary import EvolutionarySpectrum
+from lightning_app.numerics.record import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A measure or a spectrum.
+
+    Attributes:
+        label: Its name for a reader, such as "Arias intensity".
+        units: Its units, which say so where the record's are unknown.
+        draws: (draw, ...) values.
+        zero_fill: (...) values of the record with its gaps set to the observed mean and its clipping left in.
+        axes: The coordinates of the dimensions after the draw, in order: "frequency_hz", "damping" or "period_s".
+    """
+
+    label: str
+    units: str
+    draws: Floats
+    zero_fill: Floats
+    axes: dict[str, Floats] = field(default_factory=dict)
+
+    @cached_property
+    def band(self) -> Band:
+        """The median and 95% interval; `numerics.bands.band(draws, level)` gives other levels."""
+        return band(self.draws)
+
+
+@dataclass(frozen=True, eq=False)
+class EvolutionaryEstimate:
+    """An ensemble's evolutionary PSD, summarised because every draw's would not fit in memory.
+
+    Attributes:
+        units: The density's units.
+        frequency_hz: (frequency,), evenly spaced in its logarithm except at the lowest few.
+        time_s: (time,), evenly spaced.
+        mean: (frequency, time), over the draws.
+        low: (frequency, time), the lower edge of the 95% band.
+        high: (frequency, time), its upper edge.
+        zero_fill: (frequency, time).
+        instant_s: (instant,), a few of `time_s` that span the strong phase.
+        instants: (draw, frequency, instant), each draw's density at those times.
+    """
+
+    units: str
+    frequency_hz: Floats
+    time_s: Floats
+    mean: Floats
+    low: Floats
+    high: Floats
+    zero_fill: Floats
+    instant_s: Floats
+    instants: Floats
+
+    @property
+    def spectrum(self) -> EvolutionarySpectrum:
+        """The mean, as the spectral representation method takes it."""
+        return EvolutionarySpectrum(self.frequency_hz, self.time_s, self.mean)
