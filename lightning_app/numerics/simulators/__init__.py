@@ -1,0 +1,35 @@
+"""Physics-based simulators. `simulate(rng)` gives one record in SI units."""
+
+from lightning_app.numerics.simulators.distributions import Parameter, Parametric, draw
+from lightning_app.numerics.simulators.processes import (
+    CloughPenzien,
+    Jonswap,
+    Kaimal,
+    KanaiTajimi,
+    NonSeparable,
+    SpectralProcess,
+)
+from lightning_app.numerics.simulators.protocol import Simulation, Simulator
+from lightning_app.numerics.simulators.representation import represent
+from lightning_app.numerics.simulators.sabetta import Sabetta2021
+from lightning_app.numerics.simulators.scenarios import Scenarios
+from lightning_app.numerics.simulators.stochastic import FiniteFault, PointSource
+
+__all__ = [
+    "CloughPenzien",
+    "FiniteFault",
+    "Jonswap",
+    "Kaimal",
+    "KanaiTajimi",
+    "NonSeparable",
+    "Parameter",
+    "Parametric",
+    "PointSource",
+    "Sabetta2021",
+    "Scenarios",
+    "Simulation",
+    "Simulator",
+    "SpectralProcess",
+    "draw",
+    "represent",
+]
