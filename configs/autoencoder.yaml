@@ -1,0 +1,21 @@
+# The journal paper's Bayesian LSTM autoencoder, on its scenario at 50 Hz.
+name: autoencoder
+model:
+  class_path: lightning_app.glue.training.window_module.WindowModule
+  init_args:
+    architecture: autoencoder
+    window: 10
+    horizon: 3
+    dropout: 0.7
+data:
+  class_path: lightning_app.glue.training.windows.WindowData
+  init_args:
+    simulator:
+      class_path: lightning_app.numerics.simulators.Sabetta2021
+      init_args:
+        dt_s: 0.02
+    count: 100
+trainer:
+  max_epochs: 8
+  check_val_every_n_epoch: 2
+  gradient_clip_val: 1.0

@@ -1,0 +1,124 @@
+"""The LightningModule of the papers' four networks."""
+
+import math
+from typing import Any, Literal
+
+import torch
+from pytorch_lightning import Trainer
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
+from torch import Tensor
+
+from lightning_app.glue.training.module import ImputerModule
+from lightning_app.glue.training.windows import Batch, WindowData
+from lightning_app.networks.checkpoints import STAMP
+from lightning_app.networks.imputer import Imputer
+from lightning_app.networks.locked import dropout_masks
+from lightning_app.networks.papers import NETWORKS
+from lightning_app.networks.windowed import WindowImputer
+from lightning_app.numerics.errors import InputError
+
+WARM_UP_SHARE = 0.05
+
+
+class WindowModule(ImputerModule):
+    """Trains one of the papers' networks on the negative ELBO (Eq. 15 of the journal paper), per window.
+
+    Args:
+        architecture: The Bayesian LSTM, the LSTM autoencoder, the teacher-forced one or the dense network.
+        window: L, the samples that a prediction sees.
+        horizon: H, the samples predicted at once.
+        hidden: Units in each layer.
+        layers: Hidden layers. An autoencoder gives half to its encoder and half to its decoder.
+        dropout: The probability that a mask drops a unit.
+        observation_noise: Add the likelihood's noise to each imputed sample. The papers do not.
+        prior_length_scale: l in the weights' prior N(0, 1/l²), from which the weight decay follows.
+        learning_rate: Adam's peak rate. It rises over the first 5% of the steps and falls to zero as a cosine.
+    """
+
+    network: WindowImputer
+
+    def __init__(
+        self,
+        architecture: Literal["lstm", "autoencoder", "tf_autoencoder", "dense"] = "lstm",
+        window: int = 10,
+        horizon: int = 1,
+        hidden: int = 128,
+        layers: int = 4,
+        dropout: float = 0.3,
+        observation_noise: bool = False,
+        prior_length_scale: float = 1.0,
+        learning_rate: float = 0.004,
+    ) -> None:
+        if architecture not in NETWORKS:
+            raise InputError(f"no architecture {architecture!r}; choose from {', '.join(NETWORKS)}")
+        super().__init__(NETWORKS[architecture](window, horizon, hidden, layers, dropout, observation_noise))
+        self.save_hyperparameters(logger=False)
+        self.observation_noise = observation_noise
+        self.prior_length_scale, self.learning_rate = prior_length_scale, learning_rate
+
+    def adopt(self, network: Imputer) -> None:
+        network.arguments["observation_noise"] |= self.observation_noise
+        super().adopt(network)
+
+    def on_fit_start(self) -> None:
+        self.network.arguments["dt_s"] = self._data.split("train")[0].dt_s
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.network.arguments["dt_s"] = checkpoint[STAMP]["arguments"]["dt_s"]
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        return self._elbo("train", batch)
+
+    def validation_step(self, batch: Batch, batch_idx: int) -> None:
+        self._elbo("val", batch)
+
+    def test_step(self, batch: Batch, batch_idx: int) -> None:
+        self._elbo("test", batch)
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        steps = self.trainer.estimated_stepping_batches
+
+        def share(step: int) -> float:
+            return min(1, (step + 1) / (WARM_UP_SHARE * steps)) * (1 + math.cos(math.pi * min(1, step / steps))) / 2
+
+        optimizer = torch.optim.Adam(self.parameters(), self.learning_rate, betas=(0.9, 0.99))
+        scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, share)
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
+
+    @property
+    def _data(self) -> WindowData:
+        data = getattr(self.trainer, "datamodule", None)
+        if not isinstance(data, WindowData):
+            raise InputError("the papers' networks train on a WindowData; set it as the config's data")
+        return data
+
+    def _elbo(self, stage: str, batch: Batch) -> Tensor:
+        network, size = self.network, len(batch.target)
+        # Masks are drawn for the whole batch, so a window's mask does not depend on the number of devices.
+        generator = torch.Generator(self.device).manual_seed(batch.seed)
+        uniform = torch.rand(size, network.mask_count, network.hidden, generator=generator, device=self.device)
+        mine = slice(self.global_rank, None, self.trainer.world_size)
+        masks = dropout_masks(uniform[mine], network.dropout).to(batch.context.dtype)
+        # Scaled so that the mean over processes is the mean over windows, however unevenly they divide.
+        nll = network.nll(batch.context[mine], masks, batch.target[mine]).sum() * self.trainer.world_size / size
+        kl = network.kl(self.prior_length_scale) / self._data.window_count(network.window, network.horizon)
+        return self.log_elbo(stage, nll, kl, size)
+
+
+def train(module: WindowModule, data: WindowData, **trainer_arguments: Any) -> WindowImputer:
+    """Train quietly on one device, writing nothing, and return the network.
+
+    Call `seed_everything` before making the module, for a repeatable run. `trainer_arguments` go to the
+    Trainer, and should hold `max_epochs` or `max_steps`.
+    """
+    quiet: dict[str, Any] = {
+        "devices": 1,
+        "logger": False,
+        "enable_checkpointing": False,
+        "enable_progress_bar": False,
+        "enable_model_summary": False,
+        "limit_val_batches": 0,
+        "gradient_clip_val": 1.0,
+    }
+    Trainer(**quiet | trainer_arguments).fit(module, data)
+    return module.network.eval()

@@ -1,0 +1,153 @@
+"""Cutting simulations into (L, H) windows, and serving them in batches."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lightning_app.glue.simulation_sets import load_folder, simulations
+from lightning_app.glue.training.data import ImputerData, Split
+from lightning_app.numerics.envelope import offset_and_envelope
+from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.simulators.protocol import Simulation, Simulator
+
+
+class Batch(NamedTuple):
+    """Windows for all processes together; each takes its own rows."""
+
+    context: Tensor  # (row, L)
+    target: Tensor  # (row, H)
+    seed: int  # of this batch's masks
+
+
+class Windows:
+    """Every window of some simulations, as an iterable of batches.
+
+    Batch k depends on the seed and k alone, so the count served is all that a checkpoint needs to resume
+    exactly, even within an epoch or on another number of devices. One gather makes a batch, which is far
+    cheaper than a DataLoader's collation, so there are no workers.
+    """
+
+    def __init__(
+        self, records: Sequence[Simulation], window: int, horizon: int, batch_size: int, seed: int, endless: bool
+    ) -> None:
+        length = window + horizon
+        series, starts, end = [], [], 0
+        for record in records:
+            offset, envelope = offset_and_envelope(record.values)
+            series.append((record.values - offset) / envelope)
+            starts.append(end + np.arange(record.values.size - length + 1))  # none spans two simulations
+            end += record.values.size
+        self.starts = np.concatenate(starts)
+        if not self.starts.size:
+            raise InputError(f"no simulation is as long as one window and horizon, {length} samples")
+        self.view = torch.as_tensor(np.concatenate(series), dtype=torch.float32).unfold(0, length, 1)
+        self.window, self.batch_size, self.seed, self.endless = window, batch_size, seed, endless
+        self.served = 0
+
+    def __len__(self) -> int:
+        return math.ceil(self.starts.size / self.batch_size)
+
+    def __iter__(self) -> Iterator[Batch]:
+        """Training carries on where it stopped; evaluation starts again, so that epochs are comparable."""
+        if not self.endless:
+            self.served = 0
+        order = None
+        for _ in range(len(self)):
+            sweep, index = divmod(self.served, len(self))
+            if order is None or index == 0:
+                order = np.random.default_rng([self.seed, sweep]).permutation(self.starts)
+            rows = self.view[torch.as_tensor(order[index * self.batch_size :][: self.batch_size])]
+            seed = int(np.random.SeedSequence([self.seed, sweep, index + 1]).generate_state(1)[0])
+            self.served += 1
+            yield Batch(rows[:, : self.window], rows[:, self.window :], seed)
+
+    def state_dict(self) -> dict[str, int]:
+        return {"served": self.served}
+
+    def load_state_dict(self, state: dict[str, int]) -> None:
+        self.served = state["served"]
+
+
+class WindowData(ImputerData):
+    """Simulations, split whole into training, validation and test sets, and cut to the model's window and horizon.
+
+    Args:
+        simulator: Generates the simulations.
+        folder: Your own complete records, used in place of the simulator's.
+        count: How many simulations to generate.
+        seed: Of the simulations, the split, the order of the windows and their masks.
+        held_out_share: The share of simulations kept for validation; as many again are kept for testing.
+        batch_size: Windows in a step, over all devices together.
+        cache_dir: Where generated simulations are kept. On a cluster, a folder that every node sees.
+    """
+
+    def __init__(
+        self,
+        simulator: Simulator | None = None,
+        folder: Path | None = None,
+        count: int = 100,
+        seed: int = 0,
+        held_out_share: float = 0.1,
+        batch_size: int = 256,
+        cache_dir: Path = Path("data/simulations"),
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if not 0 < held_out_share < 0.5:
+            raise InputError(f"held_out_share must be between 0 and 0.5, not {held_out_share}")
+        if batch_size < 1 or seed < 0:
+            raise InputError(f"batch_size must be positive and seed not negative, not {batch_size} and {seed}")
+        self.simulator, self.folder, self.count, self.seed = simulator, folder, count, seed
+        self.held_out_share, self.batch_size, self.cache_dir = held_out_share, batch_size, cache_dir
+        self._splits: dict[Split, list[Simulation]] = {}
+
+    def split(self, name: Split) -> list[Simulation]:
+        """The complete simulations of one set."""
+        if not self._splits:
+            everything = self._load()
+            if len({f"{simulation.dt_s:.5g}" for simulation in everything}) > 1:
+                raise InputError("the simulations have different time steps; a network learns one rate")
+            held = max(1, round(self.held_out_share * len(everything)))
+            if len(everything) <= 2 * held:
+                raise InputError(f"{len(everything)} simulations are too few to train, validate and test on")
+            # Shuffled, because a folder is often sorted by event or magnitude.
+            shuffled = [everything[i] for i in np.random.default_rng(self.seed).permutation(len(everything))]
+            self._splits = {"val": shuffled[:held], "test": shuffled[held : 2 * held], "train": shuffled[2 * held :]}
+        return self._splits[name]
+
+    def held_out(self, split: Split) -> list[Simulation]:
+        return self.split(split)
+
+    def window_count(self, window: int, horizon: int) -> int:
+        """N, the number of training windows."""
+        return sum(max(0, simulation.values.size - window - horizon + 1) for simulation in self.split("train"))
+
+    def windows(self, split: Split, window: int, horizon: int) -> Windows:
+        return Windows(self.split(split), window, horizon, self.batch_size, self.seed, endless=split == "train")
+
+    def train_dataloader(self) -> Windows:
+        return self._for_model("train")
+
+    def val_dataloader(self) -> Windows:
+        return self._for_model("val")
+
+    def test_dataloader(self) -> Windows:
+        return self._for_model("test")
+
+    def _for_model(self, split: Split) -> Windows:
+        assert self.trainer is not None
+        arguments = self.trainer.lightning_module.network.arguments  # type: ignore[union-attr]
+        return self.windows(split, arguments["window"], arguments["horizon"])  # type: ignore[index, arg-type]
+
+    def _load(self) -> list[Simulation]:
+        if self.folder is not None:
+            return load_folder(Path(self.folder), dt_s=self.reading["dt_s"])
+        if self.simulator is None:
+            raise InputError("there is no training data; give --data.simulator or --data.folder")
+        # The cache is locked, so of several processes one generates and the others read.
+        return simulations(self.simulator, self.count, self.seed, Path(self.cache_dir))
