@@ -10,9 +10,12 @@ _HOMES = {
     "psd": "numerics.spectra",
     "epsd": "numerics.wavelets",
     "response_spectrum": "numerics.response",
+    "intensity_measures": "numerics.measures",
     "read": "glue.reading",
     "reconstruct": "glue.reconstruction",
     "Result": "glue.results.result",
+    "rotd": "glue.results.rotation",
+    "generate": "glue.generation",
     "load": "glue.results.netcdf",
 }
 __all__ = [*_HOMES, "simulators"]
