@@ -10,7 +10,7 @@ from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.evolutionary import EvolutionarySpectrum
 from lightning_app.numerics.record import Floats
 
-_NODES = 64  # on a coarser axis, interpolating amplitude and not power would lose energy
+_NODES = 64  # on a coarser axis, interpolating amplitude and not power would distort the spectrum
 _TOLERANCE = 1e-4  # separable terms this much weaker than the first are dropped
 
 
@@ -35,7 +35,8 @@ def represent(spectrum: EvolutionarySpectrum, samples: int, dt_s: float, rngs: S
     period = fft.next_fast_len(2 * samples, real=True)
     harmonic_hz = fft.rfftfreq(period, dt_s)[: (period + 1) // 2]
     sample_s = np.arange(samples) * dt_s
-    terms = _separable_terms(np.sqrt(density / (2 * period * dt_s)))
+    amplitude = np.sqrt(density / (2 * period * dt_s))
+    terms = _separable_terms(amplitude * _makeup(frequency_hz, amplitude)[:, None] * _makeup(time_s, amplitude.T))
     records = np.zeros((len(rngs), samples))
     batch = max(1, 2**21 // period)
     for first in range(0, len(rngs), batch):
@@ -55,6 +56,12 @@ def _refined(nodes: Floats, rows: Floats) -> tuple[Floats, Floats]:
     parts = -(-_NODES // (nodes.size - 1))
     finer = np.interp(np.arange((nodes.size - 1) * parts + 1) / parts, np.arange(nodes.size), nodes)
     return finer, make_interp_spline(nodes, rows, k=1)(finer).clip(0)
+
+
+def _makeup(nodes: Floats, amplitude: Floats) -> Floats:
+    """Each row's gain that restores the energy lost by interpolating amplitude, and not power, between nodes."""
+    energy = np.trapezoid(amplitude**2, nodes) + 1e-300
+    return np.sqrt(energy / (energy - np.diff(amplitude) ** 2 @ np.diff(nodes) / 6))
 
 
 def _separable_terms(amplitude: Floats) -> list[tuple[Floats, Floats]]:
