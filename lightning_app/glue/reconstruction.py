@@ -3,14 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lightning_app.glue.reading import as_records
-from lightning_app.glue.results.result import Result
+from lightning_app.glue.results.result import Result, check_size
 from lightning_app.networks import checkpoints
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.measures import HIGHPASS_HZ
@@ -19,9 +18,6 @@ from lightning_app.numerics.response import PERIODS_S
 
 if TYPE_CHECKING:
     from lightning_app.networks.imputer import Imputer
-
-MAX_DRAWS = 10_000
-MAX_ENSEMBLE_VALUES = 400_000_000  # 3.2 GB: 500 draws of 66 minutes at 200 Hz
 
 
 def reconstruct(
@@ -75,20 +71,6 @@ def reconstruct(
         result = Result(record, unfilled, int(seed), str(method), "none", periods_s, dampings, highpass_hz)
         results.append(_filled(result, lambda share: progress(share / len(records))))
     return results if listed or hasattr(values, "traces") or len(results) > 1 else results[0]
-
-
-def check_size(record: Record, draws: int, seed: int) -> None:
-    """Refuse an ensemble that cannot be drawn or held."""
-    if not isinstance(draws, Integral) or not 1 <= draws <= MAX_DRAWS:
-        raise InputError(f"the number of draws must be a whole number from 1 to {MAX_DRAWS:,}, not {draws}")
-    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
-        raise InputError(f"the seed must be a whole number from 0 to 2^63 - 1, not {seed}")
-    samples = record.values.size
-    if draws * samples > MAX_ENSEMBLE_VALUES:
-        raise InputError(
-            f"{draws:,} draws of {samples:,} samples are over the limit of {MAX_ENSEMBLE_VALUES:,} values; "
-            f"ask for at most {MAX_ENSEMBLE_VALUES // samples:,} draws, or choose a part with --start and --end"
-        )
 
 
 def _filled(result: Result, progress: Callable[[float], object]) -> Result:

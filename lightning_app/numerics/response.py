@@ -67,7 +67,7 @@ def rotd(
         peaks = np.empty((len(xs), len(periods), ORIENTATIONS))
         if (periods == 0).any():
             for row, (x, y) in enumerate(zip(xs, ys, strict=True)):
-                peaks[row, periods == 0] = _rotated_peaks(np.column_stack([x, 0 * x, y, 0 * y]), 0.0)
+                peaks[row, periods == 0] = _rotated_peaks(np.column_stack([x, 0 * x, y, 0 * y]), x**2 + y**2, 0.0)
         for fine, oscillators in _upsampled(np.stack([xs, ys], axis=1), dt_s, periods):
             for column, angle in oscillators:
                 peaks[:, column] = _paired_peaks(fine, _step(angle, damping), angle, damping)
@@ -94,7 +94,9 @@ def _lanes(ground: Floats) -> Iterator[Floats]:
 def _upsampled(ground: Floats, dt_s: float, periods_s: Floats) -> Iterator[tuple[Floats, list[tuple[int, float]]]]:
     """The ground motion at each rate that a period needs, with those periods' columns and phase angles per step."""
     columns = np.flatnonzero(periods_s)
-    needed = np.clip(SAMPLES_PER_CYCLE * dt_s / periods_s[columns], 1, MAX_UPSAMPLING)
+    cycles = dt_s / periods_s[columns]
+    # Motion near the Nyquist frequency still shows in the response of an oscillator ten times slower.
+    needed = np.clip(SAMPLES_PER_CYCLE * cycles, np.where(cycles > 0.05, 2, 1), MAX_UPSAMPLING)
     factors = 2 ** np.ceil(np.log2(needed) - 1e-9).astype(int)
     length = 2 * fft.next_fast_len(ground.shape[-1] // 2 + LEAD_SAMPLES + 1, real=True)
     frequency = fft.rfftfreq(length)
@@ -163,7 +165,7 @@ def _paired_peaks(ground: Floats, step: Floats, angle: float, damping: float) ->
     """(row, orientation): one oscillator's peaks under (row, 2, time) ground motions."""
     (uu, uv, ua, ub), (vu, vv, va, vb) = step[0], step[1]
     peaks = np.empty((len(ground), ORIENTATIONS))
-    states = np.zeros((ground.shape[2], 4))
+    states, squares = np.zeros((ground.shape[2], 4)), np.zeros(ground.shape[2])
     for row in range(len(ground)):
         x, y = ground[row, 0], ground[row, 1]
         ux = vx = uy = vy = 0.0
@@ -172,7 +174,8 @@ def _paired_peaks(ground: Floats, step: Floats, angle: float, damping: float) ->
             ux, vx = ua * a + ub * b + uu * ux + uv * vx, va * a + vb * b + vu * ux + vv * vx
             uy, vy = ua * c + ub * d + uu * uy + uv * vy, va * c + vb * d + vu * uy + vv * vy
             states[time, 0], states[time, 1], states[time, 2], states[time, 3] = ux, vx, uy, vy
-        peaks[row] = _rotated_peaks(states, angle)
+            squares[time] = ux**2 + uy**2
+        peaks[row] = _rotated_peaks(states, squares, angle)
         # u² + v² cannot grow in free vibration, so a record that has died down needs no more.
         if ux**2 + vx**2 + uy**2 + vy**2 > 0.4 * peaks[row].max() ** 2:
             for turn in range(ORIENTATIONS):
@@ -186,24 +189,21 @@ _COS, _SIN = (function(np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS) for funct
 
 
 @_compiled
-def _rotated_peaks(states: Floats, angle: float) -> Floats:
+def _rotated_peaks(states: Floats, squares: Floats, angle: float) -> Floats:
     """The peak along each orientation of (time, 4) states (ux, vx, uy, vy); exact from the median upward.
 
-    Half of all orientations lie within 45° of the farthest point, so the median is at least 0.7 of its radius.
-    Steps that stay inside 0.6 of it, which is nearly all of them, cannot matter and are not rotated.
+    `squares` holds ux² + uy². Half of all orientations lie within 45° of the farthest point, so the median is at
+    least 0.7 of its radius. Steps that stay inside 0.63 of it, nearly all of them, cannot matter and are skipped.
     """
-    farthest = 0.0
-    for time in range(len(states)):
-        farthest = max(farthest, states[time, 0] ** 2 + states[time, 2] ** 2)
+    near = 0.4 * squares.max()
     peaks = np.zeros(ORIENTATIONS)
-    was_far = False
     for time in range(len(states)):
-        is_far = states[time, 0] ** 2 + states[time, 2] ** 2 > 0.36 * farthest
-        if is_far or was_far:
-            (ux0, vx0, uy0, vy0), (ux1, vx1, uy1, vy1) = states[max(time - 1, 0)], states[time]
+        last = max(time - 1, 0)
+        if squares[time] > near or squares[last] > near:
+            ux0, vx0, uy0, vy0 = states[last, 0], states[last, 1], states[last, 2], states[last, 3]
+            ux1, vx1, uy1, vy1 = states[time, 0], states[time, 1], states[time, 2], states[time, 3]
             for turn in range(ORIENTATIONS):
                 cos, sin = _COS[turn], _SIN[turn]
                 u0, v0 = cos * ux0 + sin * uy0, cos * vx0 + sin * vy0
                 peaks[turn] = max(peaks[turn], _crest(u0, v0, cos * ux1 + sin * uy1, cos * vx1 + sin * vy1, angle))
-        was_far = is_far
     return peaks

@@ -44,7 +44,7 @@ class EvolutionaryEstimate:
         low: (frequency, time), the lower edge of the 95% band.
         high: (frequency, time), its upper edge.
         zero_fill: (frequency, time).
-        instant_s: (instant,), a few of `time_s` that span the strong phase.
+        instant_s: (instant,), a few of `time_s` where the draws differ most.
         instants: (draw, frequency, instant), each draw's density at those times.
     """
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -19,7 +20,10 @@ from lightning_app.numerics.record import SI_UNITS, Floats, Record
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-INSTANT_SHARES = (0.1, 0.35, 0.65, 0.9)  # of the energy, at which every draw's evolutionary PSD is kept
+MAX_DRAWS = 10_000
+MAX_ENSEMBLE_VALUES = 400_000_000  # 3.2 GB: 500 draws of 66 minutes at 200 Hz
+# Every draw's evolutionary PSD is kept at the times by which these shares of the draws' variance have passed.
+INSTANT_SHARES = (0.1, 0.35, 0.65, 0.9)
 SLOWEST_ACCELEROGRAM_DT_S = 0.1
 
 
@@ -135,8 +139,9 @@ class Result:
     def epsd(self) -> EvolutionaryEstimate:
         """The Morlet evolutionary PSD of the record as it was recorded."""
         filled = wavelets.epsd(self.zero_filled, self.record.dt_s)
-        energy = np.cumsum(np.mean((next(self._chunks()) - self.zero_filled.mean()) ** 2, axis=0))
-        strong = np.searchsorted(energy, np.multiply(INSTANT_SHARES, energy[-1])) / energy.size
+        some = next(self._chunks())
+        doubt = np.cumsum(some.var(axis=0) if len(some) > 1 else (some[0] - some.mean()) ** 2)
+        strong = np.searchsorted(doubt, np.multiply(INSTANT_SHARES, doubt[-1])) / doubt.size
         columns = np.unique(np.round(strong * (filled.time_s.size - 1)).astype(int))
         total, tails, instants = np.zeros_like(filled.density), Tails(len(self._distinct)), []
         for chunk in self._chunks(at_most=32):
@@ -232,3 +237,17 @@ class Result:
 
     def _for_all_draws(self, parts: list[Floats]) -> Floats:
         return np.repeat(np.concatenate(parts), len(self.ensemble) // len(self._distinct), axis=0)
+
+
+def check_size(record: Record, draws: int, seed: int) -> None:
+    """Refuse an ensemble that cannot be drawn or held."""
+    if not isinstance(draws, Integral) or not 1 <= draws <= MAX_DRAWS:
+        raise InputError(f"the number of draws must be a whole number from 1 to {MAX_DRAWS:,}, not {draws}")
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
+        raise InputError(f"the seed must be a whole number from 0 to 2^63 - 1, not {seed}")
+    samples = record.values.size
+    if draws * samples > MAX_ENSEMBLE_VALUES:
+        raise InputError(
+            f"{draws:,} draws of {samples:,} samples are over the limit of {MAX_ENSEMBLE_VALUES:,} values; "
+            f"ask for at most {MAX_ENSEMBLE_VALUES // samples:,} draws, or choose a part with --start and --end"
+        )

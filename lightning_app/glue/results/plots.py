@@ -1,0 +1,123 @@
+"""The look of the figures, and the marks they are drawn with."""
+
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from scipy.stats import gaussian_kde
+
+from lightning_app.numerics.bands import Band
+from lightning_app.numerics.record import Floats
+
+# Okabe and Ito's colours, which stay distinct for colour-blind readers. Line styles keep them so in grey print.
+BLUE, SKY, VERMILION, GREEN, GREY = "#0072B2", "#A9D3EE", "#D55E00", "#009E73", "#666666"
+MEDIAN: dict[str, Any] = {"color": BLUE, "linewidth": 1.3, "label": "median"}
+BAND: dict[str, Any] = {"color": SKY, "linewidth": 0.4, "label": "95% band"}
+ZERO_FILL: dict[str, Any] = {"color": VERMILION, "linewidth": 1.1, "linestyle": (0, (4, 1.6)), "label": "zero fill"}
+TRUTH: dict[str, Any] = {"color": "black", "linewidth": 0.9, "label": "truth"}
+
+STYLE = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.titlelocation": "left",
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.xmargin": 0,
+    "axes.formatter.limits": (-3, 5),
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "text.parse_math": False,  # a name with dollar signs stays text
+}
+WIDTH_IN, DPI = 7.5, 200
+COLUMNS = 1500  # a trace with more samples than pixels is drawn by its extremes in each column
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+class Sheet(Figure):
+    """A figure that shows itself in a notebook, although pyplot does not know of it."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", dpi=120)
+        return buffer.getvalue()
+
+
+def pretty(units: str) -> str:
+    """Units as they are printed: "(m/s2)^2/Hz" becomes "(m/s²)²/Hz"."""
+    return units.replace("s2", "s²").replace("^2", "²").replace("unknown", "unknown units")
+
+
+def power_of_ten(value: float, _position: object = None) -> str:
+    """A tick label: plain from 0.001 to 1000, and otherwise as a power of ten."""
+    if value <= 0 or 1e-3 <= value <= 1e3:
+        return f"{value:.3g}"
+    mantissa, exponent = f"{value:.1e}".split("e")
+    factor = "" if float(mantissa) == 1 else f"{float(mantissa):g}×"
+    return f"{factor}10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
+
+
+def logarithmic(ax: Axes, which: str) -> None:
+    """Make the named axes ("x", "y" or "xy") logarithmic, with labels that need no typesetting, which is slow."""
+    for name in which:
+        ax.set(**{f"{name}scale": "log"})
+        axis = getattr(ax, f"{name}axis")
+        axis.set_major_formatter(FuncFormatter(power_of_ten))
+        axis.set_minor_formatter(NullFormatter())
+
+
+def trace(ax: Axes, time_s: Floats, values: Floats, **style: Any) -> None:
+    """A waveform, with NaN left blank."""
+    if values.size > 4 * COLUMNS:
+        time_s, low, high = _extremes(time_s, values, values)
+        time_s, values = np.repeat(time_s, 2), np.column_stack([low, high]).ravel()
+    ax.plot(time_s, values, **{"linewidth": 0.5, **style})
+    # A line cannot show a sample that stands alone between two gaps.
+    gaps = np.pad(np.isnan(values), 1, constant_values=True)
+    alone = gaps[:-2] & ~gaps[1:-1] & gaps[2:]
+    ax.plot(time_s[alone], values[alone], ".", color=style["color"], markersize=1.6, markeredgewidth=0)
+
+
+def ribbon(ax: Axes, x: Floats, low: Floats, high: Floats, **style: Any) -> None:
+    """The area between two curves."""
+    ax.fill_between(*(_extremes(x, low, high) if x.size > 2 * COLUMNS else (x, low, high)), **(BAND | style))
+
+
+def spectrum(ax: Axes, x: Floats, band: Band, zero_fill: Floats, truth: Floats | None, centre: str = "median") -> None:
+    """A band on logarithmic axes, beside zero fill and the truth. A point at x = 0 is left out."""
+    shown = x > 0
+    ribbon(ax, x[shown], band.low[shown], band.high[shown])
+    for values, style in [(zero_fill, ZERO_FILL), (band.median, MEDIAN | {"label": centre}), (truth, TRUTH)]:
+        if values is not None:
+            ax.plot(x[shown], values[shown], **style)
+    logarithmic(ax, "xy" if (band.high[shown] > 0).any() else "x")
+
+
+def density(ax: Axes, draws: Floats, zero_fill: float, truth: float | None) -> None:
+    """The probability density of one positive value over the draws, with zero fill and the truth marked."""
+    marks = [(zero_fill, ZERO_FILL), (np.median(draws), MEDIAN), *([] if truth is None else [(truth, TRUTH)])]
+    if draws.min() > 0 and np.ptp(np.log(draws)) > 1e-4:
+        # Smoothed in the logarithm, so that no probability falls below zero.
+        logs = np.log(draws)
+        grid = np.linspace(logs.min() - logs.std() / 2, np.quantile(logs, 0.995) + logs.std() / 2, 200)
+        height = gaussian_kde(logs)(grid) / np.exp(grid)
+        ax.fill_between(np.exp(grid), height / height.max(), color=SKY, linewidth=0)
+    for value, style in marks:
+        ax.axvline(value, **style)
+    ax.margins(x=0.06)
+    ax.set(yticks=[], ylim=(0, 1.08))
+    ax.spines["left"].set_visible(False)
+    ax.xaxis.set_major_locator(MaxNLocator(3))
+    ax.ticklabel_format(axis="x", useOffset=False, scilimits=(-2, 4))
+
+
+def _extremes(x: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:
+    starts = np.arange(0, x.size, x.size // COLUMNS)
+    return x[starts], np.fmin.reduceat(low, starts), np.fmax.reduceat(high, starts)
