@@ -1,0 +1,156 @@
+"""Which folder a record's results go to, whether they are finished, and how they replace earlier ones.
+
+Each result folder holds a manifest of its inputs, its settings and the files that gapspec wrote. Nothing else in
+the output directory is ever removed or overwritten.
+"""
+
+import json
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from lightning_app.glue.atomic import written_whole
+from lightning_app.glue.batch.inputs import Group, record_name, sha256
+from lightning_app.glue.results.names import safe_name, unused_name
+from lightning_app.numerics.errors import InputError
+
+MANIFEST = ".gapspec.json"
+MANIFEST_VERSION = 1
+SUMMARY = "summary.csv"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What a result folder was made from, and what came of it.
+
+    Attributes:
+        inputs: The path, hash and record name of each part.
+        stamp: A hash of the settings, the model and the version; empty where a rerun might get further.
+        rows: The folder's rows of summary.csv, each with the index of its "input" and its verdict's "lines".
+        files: The size and hash of each file written, by its path within the folder.
+    """
+
+    inputs: list[list[str]]
+    stamp: str
+    rows: list[dict[str, Any]]
+    files: dict[str, list[Any]] = field(default_factory=dict)
+
+
+def inputs_of(members: Group) -> list[list[str]]:
+    return [[str(part.path), part.sha256, part.name] for part in members]
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """None for a folder that is not a result."""
+    try:
+        content = json.loads((folder / MANIFEST).read_bytes())
+        version = content.pop("format_version")
+        if version <= MANIFEST_VERSION:
+            return Manifest(**content)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
+    raise InputError(f"{folder} was written by a newer gapspec; upgrade, or choose another --out")
+
+
+def results_in(out: Path) -> dict[Path, Manifest]:
+    folders = sorted(entry for entry in out.iterdir() if not entry.is_symlink())
+    return {folder: manifest for folder in folders if (manifest := read_manifest(folder))}
+
+
+@contextmanager
+def held(out: Path) -> Iterator[None]:
+    """Keep other runs out of the output directory, and clear away the drafts of one that was killed."""
+    out.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(out / ".gapspec.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        print(f"Waiting for another run to finish writing to {out}", file=sys.stderr)
+        lock.acquire()
+    try:
+        for draft in out.glob(".partial-*/new"):
+            if not draft.with_name("old").exists():  # killed in mid-swap, it holds the only copy of a result
+                shutil.rmtree(draft.parent)
+        yield
+    finally:
+        lock.release()
+
+
+def assign_folders(groups: Sequence[Group], out: Path, protected: Iterable[Path]) -> list[Path]:
+    """A folder for each group: the one with its earlier result, or else a new one.
+
+    A folder that holds one of the `protected` files is never chosen.
+    """
+    occupied = {parent for path in protected for parent in (*path.parents, *path.resolve().parents)}
+    owners = {(str(part.path), part.name): index for index, members in enumerate(groups) for part in members}
+    contents = {(part.sha256, part.name): index for index, members in enumerate(groups) for part in members}
+    chosen: dict[int, Path] = {}
+    for folder, manifest in results_in(out).items():
+        # An input is the same one if it was edited in place, or moved unchanged.
+        heirs = {
+            owners.get((path, name), None if Path(path).exists() else contents.get((digest, name)))
+            for path, digest, name in manifest.inputs
+        }
+        if len(heirs) == 1 and (heir := heirs.pop()) is not None and folder.resolve() not in occupied:
+            chosen.setdefault(heir, folder)
+    taken = {SUMMARY, *(entry.name.casefold() for entry in out.iterdir() if not _is_empty_folder(entry))}
+    for index, members in enumerate(groups):
+        if index not in chosen:
+            chosen[index] = out / unused_name(safe_name(record_name(members)), taken)
+    return [chosen[index] for index in range(len(groups))]
+
+
+def _is_empty_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink() and next(path.iterdir(), None) is None
+
+
+def finished(folder: Path, members: Group, stamp: str) -> Manifest | None:
+    """The folder's manifest, if it was made from the same contents and settings and is still whole."""
+    manifest = read_manifest(folder)
+    if not manifest or manifest.stamp != stamp:
+        return None
+    same = [entry[1:] for entry in manifest.inputs] == [entry[1:] for entry in inputs_of(members)]
+    whole = all(
+        (folder / name).is_file() and (folder / name).stat().st_size == size
+        for name, (size, _) in manifest.files.items()
+    )
+    return manifest if same and whole else None
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    with written_whole(folder / MANIFEST) as draft:
+        draft.write_text(json.dumps({"format_version": MANIFEST_VERSION, **asdict(manifest)}), encoding="utf-8")
+
+
+def seal(draft: Path, folder: Path, manifest: Manifest) -> None:
+    """Ready `draft` to take the place of `folder`: list its files, and copy in those that the user added or edited."""
+    files = {
+        path.relative_to(draft).as_posix(): [path.stat().st_size, sha256(path)]
+        for path in sorted(draft.rglob("*"))
+        if path.is_file()
+    }
+    write_manifest(draft, replace(manifest, files=files))
+    if folder.exists():
+        earlier = read_manifest(folder)
+        ours = {folder / name: digest for name, (_, digest) in (earlier.files if earlier else {}).items()}
+        _carry_over(folder, draft, ours, {parent for path in ours for parent in path.parents})
+
+
+def _carry_over(source: Path, target: Path, ours: dict[Path, str], our_folders: set[Path]) -> None:
+    for entry in sorted(source.iterdir()):
+        real_folder = entry.is_dir() and not entry.is_symlink()
+        if real_folder and entry in our_folders and not (target / entry.name).is_file():
+            _carry_over(entry, target / entry.name, ours, our_folders)
+        elif entry.name != MANIFEST and not (entry in ours and entry.is_file() and sha256(entry) == ours[entry]):
+            target.mkdir(parents=True, exist_ok=True)
+            kept = target / unused_name(entry.stem, {path.name.casefold() for path in target.iterdir()}, entry.suffix)
+            if real_folder:
+                shutil.copytree(entry, kept, symlinks=True)
+            else:
+                shutil.copy2(entry, kept, follow_symlinks=False)
