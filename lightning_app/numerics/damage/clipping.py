@@ -1,0 +1,101 @@
+"""Rails: levels at which samples pile up because the instrument could go no further."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from lightning_app.numerics.damage.levels import quantum, runs
+from lightning_app.numerics.record import Floats, Mask, spans
+
+Rails = tuple[float, float]
+BAND_WIDTHS = 0.04 / 1.5 ** np.arange(14)  # of the range: how far a plateau may lie below its overshoot
+WORD_BITS = (16, 24, 32)
+
+
+def find_rails(values: Floats) -> Rails | None:
+    """The low and the high rail, infinite on a side that is not clipped; None if neither is."""
+    heights, lengths = runs(values)
+    if heights.size < 5:
+        return None
+    values = values[lengths[0] - 1 : values.size - lengths[-1] + 1]  # padding is no plateau
+    low, high = -_rail(-values), _rail(values)
+    # Rails often mirror each other, and then a single sample on one side is evidence enough.
+    if values.min() == -values.max() and _piled_up(np.abs(values), fewest=3):
+        low, high = max(low, values.min()), min(high, values.max())
+    return (float(low), float(high)) if low < high and np.isfinite([low, high]).any() else None
+
+
+def _rail(values: Floats) -> float:
+    if values.max() == 0:  # a signal that rests at zero
+        return np.inf
+    return min(float(values.max()) if _piled_up(values) else np.inf, _plateau_edge(values))
+
+
+def _piled_up(values: Floats, fewest: int = 2) -> bool:
+    """Whether more samples equal the maximum than chance, or a repeating waveform, explains."""
+    depths, counts = np.unique(np.round((values.max() - values) / np.ptp(values), 10), return_counts=True)
+    if depths.size < 8 or counts[0] < fewest:
+        return False
+    excess = counts[0] / counts[1:4].max()
+    # The top level of a rounded, smooth crest holds up to 2.4 times the samples of the next.
+    if excess > 3.5 and counts[0] >= 8:
+        return True
+    tie_chance = np.diff(depths[:200]).min() / (depths[5] / 5)
+    return bool(excess > 1 and tie_chance ** (excess - 1) < 1e-3)
+
+
+def _plateau_edge(values: Floats) -> float:
+    """The inner edge of an uneven plateau below the maximum, or infinity if there is none.
+
+    A smooth crest spends as long within a depth w of its top as between w and 4w. A plateau has no such shoulders.
+    """
+    span = np.ptp(values)
+    depth = values.max() - values
+    finest = 2 * quantum(values, values[[values.argmax()]])[0]
+    best, plateau = 4.0, None
+    for width in (width for width in BAND_WIDTHS * span if width >= finest):
+        stays = spans(depth <= width)
+        stays = stays[(np.diff(stays)[:, 0] >= 3) & (stays[:, 0] > 0) & (stays[:, 1] < values.size)]
+        dwell = np.diff(stays).sum()
+        contrast = dwell / (np.count_nonzero((depth > width) & (depth <= 4 * width)) + 2)
+        if contrast > best and abs(values.max()) > 2 * width:
+            best, plateau = contrast, stays
+    if plateau is None:
+        return np.inf
+    core = np.concatenate([values[start + 1 : stop - 1] for start, stop in plateau])
+    lower, level = np.quantile(core, [0.1, 0.5])
+    if level == lower == values.max():
+        return float(level)
+    return float(values[values >= level - max(2.2 * (level - lower), 5e-4 * span)].min())
+
+
+def wrapped_round(values: Floats) -> tuple[Floats, Mask, Rails] | None:
+    """Undo the overflow of counts that passed full scale and came back with the other sign.
+
+    Returns:
+        The values with the wrapped samples put at the rail that they really passed, the samples among them that say
+        nothing, and the rails. None if nothing overflowed.
+    """
+    reach = min(values.max(), -values.min())
+    scales = [
+        scale for bits in WORD_BITS if 0.97 * (scale := 2.0 ** (bits - 1)) < reach <= np.abs(values).max() <= scale
+    ]
+    if not scales or (values % 1).any() or _piled_up(values) or _piled_up(-values):
+        return None
+    (full_scale,) = scales
+    steps = np.abs(np.diff(values))
+    flips = np.flatnonzero(steps > full_scale)
+    if np.count_nonzero(steps > 1.8 * full_scale) < 2 or np.median(steps) > full_scale / 4:
+        return None
+    saturated = np.abs(values) > 0.9 * full_scale
+    inside = np.zeros(values.size, bool)
+    for before, after in pairwise(flips):
+        inside[before + 1 : after + 1] = after - before < 20 or saturated[before + 1 : after + 1].mean() > 0.9
+    values, wrapped = values.copy(), np.zeros(values.size, bool)
+    for start, stop in spans(inside):
+        side = np.sign(values[start - 1])
+        if side == np.sign(values[stop]):
+            wrapped[start:stop] = saturated[start:stop] & (values[start:stop] * side < 0)
+            values[start:stop][wrapped[start:stop]] = side * full_scale
+    low, high = (side * (full_scale if (values[wrapped] * side > 0).any() else np.inf) for side in (-1, 1))
+    return values, inside & ~wrapped, (low, high)

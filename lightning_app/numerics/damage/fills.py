@@ -1,0 +1,73 @@
+"""Gaps that other software filled with a constant or a straight line.
+
+A quiet or slow signal also repeats itself, once it is rounded. So a stretch counts as a fill only if the samples on
+both sides of it move by enough steps of the stored resolution to make it all but impossible.
+"""
+
+import numpy as np
+
+from lightning_app.numerics.damage.levels import beside, quantum, runs
+from lightning_app.numerics.record import Floats, Mask, spans
+
+NEIGHBOURS = 16  # on each side
+IMPOSSIBLE = np.log(1e-10)
+UNLIKELY = np.log(1e-3)  # enough for a value that is known to fill other gaps
+
+
+def constant_fills(values: Floats) -> tuple[Mask, Mask]:
+    """The samples in constant fills, and those of them that cannot be a clipped plateau. Padding is neither."""
+    heights, lengths = runs(values)
+    filled, jumped = np.zeros((2, heights.size), bool)
+    inner = np.arange(1, heights.size - 1)
+    at = inner[(lengths[inner] >= 3) | (heights[inner] == 0)]
+    if at.size and heights.size > 4:
+        length, steps = lengths[at], np.abs(np.diff(heights))
+        resolution = quantum(heights, heights[at])
+        pace = np.median(beside(steps, at - 2, at + 1, NEIGHBOURS), axis=2)
+        others = beside(lengths, at - 1, at + 1, NEIGHBOURS)
+        # The chance that a sample repeats the last: from the signal's pace, and from how often its neighbours do.
+        repeat = np.maximum(resolution / pace.min(axis=0), 1 - 1 / np.median(others, axis=2).max(axis=0))
+        log_chance = (length - 1) * np.log(np.minimum(repeat, 1))
+        briskest = beside(steps, at - 2, at + 1, 4).max(axis=(0, 2))
+        jumped[at] = np.minimum(steps[at - 1], steps[at]) > 5 * np.maximum(briskest, pace.max(axis=0))
+        jumped[at] &= (length >= 3) | (steps[at] > np.ptp(heights[heights != 0]))
+        filled[at] = jumped[at] | (log_chance < IMPOSSIBLE) | (length > 15 * others.max(axis=(0, 2)))
+        filled[at] |= np.isin(heights[at], heights[filled]) & (log_chance < UNLIKELY)
+        filled[inner] |= _only_zeros(heights[inner], lengths[inner], filled[inner])
+        jumped |= filled & (heights == 0)
+    return np.repeat(filled, lengths), np.repeat(jumped, lengths)
+
+
+def _only_zeros(heights: Floats, lengths: np.ndarray, filled: Mask) -> Mask:
+    """Every zero, where the signal itself has next to none: the values nearest it are far rarer, or none is brief."""
+    zero = heights == 0
+    levels, visits = np.unique(heights[~zero], return_counts=True)
+    if levels.size < 10 or not zero.any():
+        return np.zeros(heights.size, bool)
+    nearest = np.argsort(np.abs(levels))[:6]
+    at = np.flatnonzero(zero[1:-1]) + 1
+    off_crossings = np.count_nonzero(heights[at - 1] * heights[at + 1] > 0)
+    scattered = off_crossings >= 10 * visits[nearest].max()
+    never_brief = filled[zero].any() and lengths[zero].min() >= 5
+    return zero & (scattered or never_brief)
+
+
+def straight_fills(values: Floats) -> Mask:
+    """The samples between the two ends of each sloping straight line. `values` may hold NaN."""
+    found = np.zeros(values.size, bool)
+    known = values[~np.isnan(values)]
+    if known.size < 2 * NEIGHBOURS:
+        return found
+    bend = np.abs(np.diff(values, 2))
+    tolerance = 2.01 * quantum(known, np.nan_to_num(values[1:-1]))  # rounding three samples bends a line this much
+    straight = bend <= tolerance
+    lines = spans(straight)
+    start, stop = lines[np.diff(lines)[:, 0] >= 6].T
+    near = beside(np.where(np.isnan(bend), 0.5, straight), start - 1, stop, NEIGHBOURS)
+    chance = ((near.sum(axis=2) + 1) / (NEIGHBOURS + 2)).max(axis=0)
+    suspect = (chance < 0.4) & ((stop - start) * np.log(chance) < IMPOSSIBLE)
+    for first, last in zip(start[suspect], stop[suspect] + 1, strict=True):
+        line = values[first : last + 1]
+        allowed = 2 * tolerance[first : last - 1].max()
+        found[first + 1 : last] = np.abs(line - np.linspace(line[0], line[-1], line.size)).max() <= allowed
+    return found
