@@ -3,7 +3,9 @@
 import hashlib
 import inspect
 import json
+import re
 import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -35,7 +37,9 @@ def simulations(
     if cache_dir is None:
         indices = tqdm(range(count), "simulating", unit="record", delay=1, leave=False, disable=None)
         return [_simulate(simulator, seed, index) for index in indices]
-    path = Path(cache_dir, f"{type(simulator).__name__}-{count}-{signature(simulator, seed)}.npz")
+    source = getattr(inspect.getmodule(simulator), "__file__", None)
+    code = zlib.crc32(Path(source).read_bytes() if source else b"")
+    path = Path(cache_dir, f"{type(simulator).__name__}-{count}-{signature(simulator, seed)}{code:08x}.npz")
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
@@ -45,13 +49,11 @@ def simulations(
 
 
 def signature(simulator: Simulator, seed: int) -> str:
-    """A hash that changes with the seed and with the simulator's settings or code."""
-    digest = hashlib.sha256(repr((seed, type(simulator).__qualname__, getattr(simulator, "__dict__", None))).encode())
-    if source := getattr(inspect.getmodule(simulator), "__file__", None):
-        digest.update(Path(source).read_bytes())
-    # The first record tells of changes that those miss: in imported code, or in a file that the simulator reads.
-    digest.update(_simulate(simulator, seed, 0).values.astype("<f4").tobytes())
-    return digest.hexdigest()[:16]
+    """A hash of the seed, the simulator's settings and its first record."""
+    settings = repr((seed, type(simulator).__qualname__, getattr(simulator, "__dict__", None)))
+    # The record tells of changes that the settings miss: in the code, or in a file that the simulator reads.
+    first = _simulate(simulator, seed, 0).values.astype("<f4")
+    return hashlib.sha256(re.sub(r" at 0x\w+", "", settings).encode() + first.tobytes()).hexdigest()[:16]
 
 
 def _simulate(simulator: Simulator, seed: int, index: int) -> Simulation:

@@ -51,3 +51,6 @@ class Autoregression:
         for index in np.flatnonzero(record.missing):
             padded[index + order] = padded[index : index + order] @ self.coefficients
         return np.where(record.missing, padded[order:] + mean, record.values)
+
+
+FILLS = {"zero_fill": zero_fill, "linear_fill": linear_fill}

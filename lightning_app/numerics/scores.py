@@ -48,3 +48,9 @@ def wasserstein_hz(frequency_hz: Floats, density: Floats, truth: Floats, order: 
 def _cumulative(density: Floats) -> Floats:
     total = np.cumsum(density + 1e-300, axis=-1)  # a silent record counts as white
     return total / total[..., -1:]
+
+
+def ranks(ensemble: Floats, truth: Floats, rng: np.random.Generator) -> Floats:
+    """The truth's place among the draws, from 0 to 1. It is uniform if the ensemble is calibrated, ties or not."""
+    below, ties = (ensemble < truth).sum(axis=0), (ensemble == truth).sum(axis=0)
+    return (below + (ties + 1) * rng.random(truth.shape)) / (len(ensemble) + 1)

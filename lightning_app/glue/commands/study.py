@@ -1,0 +1,57 @@
+"""`gapspec study`: compare models over a grid of windows and damage."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from lightning_app.glue.settings_files import built, configurable
+from lightning_app.glue.study import cells
+from lightning_app.glue.study.figures import Figures
+from lightning_app.glue.study.plan import Model, Study
+from lightning_app.glue.study.tables import summary, write_tables
+from lightning_app.numerics.errors import InputError
+
+
+def main(command: str, arguments: Sequence[str]) -> int:
+    parser = configurable(command, "Train and score a grid of models on complete records. A rerun does what is left.")
+    parser.add_class_arguments(Study, skip={"records"})
+    parser.add_argument("--records", type=Path, nargs="+", default=[], metavar="FILE", help="complete records")
+    parser.add_argument("--shards", type=int, default=1, help="split the models into this many parts")
+    parser.add_argument("--shard", type=int, default=0, help="the part to compute, counted from 0")
+    parser.add_argument("--report", action="store_true", help="compute nothing; report the cells that are finished")
+    parser.add_argument("--wandb", action="store_true", help="log this shard's scores to Weights & Biases")
+    options = built(parser, arguments)
+    shard, shards, report, wandb = (options.pop(name) for name in ("shard", "shards", "report", "wandb"))
+    if not 0 <= shard < shards:
+        raise InputError(f"--shard counts from 0 and must be below --shards, not {shard} of {shards}")
+
+    study = Study(**options)
+    mine = study.models[shard::shards]
+    if not report:
+        cells.run(study, mine)
+    if wandb:
+        _log(study, mine)
+    scores = pd.DataFrame(cells.scores_of(study, study.models))
+    total = len(study.models) * len(study.cases)
+    print(f"{len(scores)} of {total} cells are finished.")
+    # A shard leaves the report to whichever finishes last, so that a partial one never replaces a whole one.
+    if len(scores) == total or (report and len(scores)):
+        write_tables(study, scores)
+        for pattern in scores["pattern"].unique():
+            Figures(study, scores, pattern).save()
+        print(f"\n{summary(scores)}\n\ntable1.md, scores.csv and the figures are in {study.out}")
+    return 0
+
+
+def _log(study: Study, models: Sequence[Model]) -> None:
+    """One run for each model: its settings, its mean scores and its cells."""
+    import wandb
+
+    for model in models:
+        if rows := cells.scores_of(study, [model]):
+            scores = pd.DataFrame(rows)
+            config = {"family": model.family, "draws": study.draws, **model.settings}
+            with wandb.init(project="gapspec", name=model.label, job_type="study", config=config, dir=study.out) as run:
+                means = scores.drop(columns=["missing", "repeat"]).mean(numeric_only=True)
+                run.log({**means.to_dict(), "cells": wandb.Table(dataframe=scores)})

@@ -1,0 +1,1 @@
+"""`gapspec study`: models × windows × damage, scored on complete records."""

@@ -1,0 +1,43 @@
+"""The networks of a study: trained once, and kept."""
+
+import logging
+import warnings
+
+from pytorch_lightning import Trainer, seed_everything
+from pytorch_lightning.plugins.environments import LightningEnvironment
+
+from lightning_app.glue.atomic import written_whole
+from lightning_app.glue.study.plan import Model, Study
+from lightning_app.glue.training.window_module import WindowModule, train
+from lightning_app.glue.training.windows import WindowData
+from lightning_app.networks.checkpoints import load_imputer, save_imputer
+from lightning_app.networks.imputer import Imputer
+from lightning_app.numerics.errors import InputError
+
+
+def trained(study: Study, model: Model) -> Imputer:
+    """The model's network, on the device that it trains on."""
+    path = study.out / "weights" / f"{model.key}.pt"
+    logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)  # or each network brings its own banner
+    seed_everything(study.seed, verbose=False)
+    # Shards are independent, so Lightning must not join the tasks of a SLURM job into one training run.
+    alone = {"devices": 1, "plugins": LightningEnvironment()}
+    try:
+        module = WindowModule(**model.settings)
+        data = WindowData(study.simulator, **{"seed": study.seed, "cache_dir": study.out / "simulations"} | study.data)
+        device = Trainer(logger=False, **alone | study.trainer).strategy.root_device
+    except TypeError as error:
+        raise InputError(f"cannot build {model.label}: {error}") from None
+    if not path.exists():
+        step_s = data.split("train")[0].dt_s
+        for case in study.cases:
+            if abs(case.damaged.dt_s / step_s - 1) > 1e-4:
+                raise InputError(
+                    f"{case.name} has a step of {case.damaged.dt_s:g} s and the simulations {step_s:g} s; "
+                    f"add --dt_s {step_s:g} to resample it"
+                )
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            network = train(module, data, **alone | study.trainer)
+        with written_whole(path) as draft:
+            save_imputer(network, draft)
+    return load_imputer(path).to(device)
