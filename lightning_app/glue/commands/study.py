@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from lightning_app.glue.settings_files import built, configurable
+from lightning_app.glue.settings_files import CONFIG_DIR, built, configurable, with_shipped_configs
 from lightning_app.glue.study import cells
 from lightning_app.glue.study.figures import Figures
 from lightning_app.glue.study.plan import Model, Study
@@ -21,7 +21,7 @@ def main(command: str, arguments: Sequence[str]) -> int:
     parser.add_argument("--shard", type=int, default=0, help="the part to compute, counted from 0")
     parser.add_argument("--report", action="store_true", help="compute nothing; report the cells that are finished")
     parser.add_argument("--wandb", action="store_true", help="log this shard's scores to Weights & Biases")
-    options = built(parser, arguments)
+    options = built(parser, with_shipped_configs(arguments, CONFIG_DIR / "study"))
     shard, shards, report, wandb = (options.pop(name) for name in ("shard", "shards", "report", "wandb"))
     if not 0 <= shard < shards:
         raise InputError(f"--shard counts from 0 and must be below --shards, not {shard} of {shards}")

@@ -121,12 +121,12 @@ def test_the_conference_config_runs_cut_short(home, tmp_path):
 
 @pytest.mark.parametrize(("name", "networks"), [("journal", 250), ("journal_cut", 9)])
 def test_the_journal_grids_have_their_size(home, tmp_path, capsys, name, networks):
-    assert main(command(home, tmp_path, "--report", "--methods=[]", config=CONFIGS / f"{name}.yaml")) == 0
+    assert main(command(home, tmp_path, "--report", "--methods=[]", config=name)) == 0
     assert f"0 of {7 * networks} cells" in capsys.readouterr().out
 
 
 def test_the_sweep_gives_each_model_a_run_that_logs_its_scores(home, tmp_path, monkeypatch):
-    sweep = yaml.safe_load((CONFIGS / "sweep.yaml").read_text())
+    sweep = yaml.safe_load((CONFIGS / "wandb" / "sweep.yaml").read_text())
     models = 250 + len(yaml.safe_load((CONFIGS / "journal.yaml").read_text())["methods"])
     assert f"--shards={models}" in sweep["command"]
     assert (sweep["parameters"]["shard"]["min"], sweep["parameters"]["shard"]["max"]) == (0, models - 1)

@@ -13,7 +13,7 @@ parameters:
 command:
   - gapspec
   - study
-  - --config=configs/study/journal.yaml
+  - --config=journal
   - --records=record.csv
   - --shards=252
   - --wandb
