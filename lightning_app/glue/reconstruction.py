@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from lightning_app.glue.results.result import Result, check_size
 from lightning_app.networks import checkpoints
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.measures import HIGHPASS_HZ
-from lightning_app.numerics.record import Record
+from lightning_app.numerics.record import Quantity, Record
 from lightning_app.numerics.response import PERIODS_S
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ def reconstruct(
     method: str | Path = "default",
     clip: tuple[float, float] | None = None,
     units: str | None = None,
+    quantity: Quantity | None = None,
     periods_s: Sequence[float] = PERIODS_S,
     dampings: Sequence[float] = (0.05,),
     highpass_hz: float = HIGHPASS_HZ,
@@ -38,13 +40,14 @@ def reconstruct(
 
     Args:
         values: Samples with NaN where lost: an array, masked array, pandas Series, ObsPy Trace or `Record`.
-            Or several channels: an ObsPy Stream, or the list of records that `read` returns.
+            Or several channels: an ObsPy Stream, a DataFrame, a file's path, or the list that `read` returns.
         dt_s: The time step, if `values` does not carry one.
         draws: How many complete records to draw.
         seed: A draw depends only on this, its index and the channel's data.
         method: "default", "lstm", "autoencoder", "tf_autoencoder", "dense", or a checkpoint's path.
         clip: The rails (low, high), in the units of `values`. Samples at or past them are drawn beyond them.
         units: Such as "g", "gal" or "m/s"; the result is then in SI units. Seismic measures need them.
+        quantity: "velocity" marks a record in m/s as ground motion; it could as well be wind.
         periods_s: The response spectrum's periods.
         dampings: Its damping ratios.
         highpass_hz: The filter corner for PGV and PGD.
@@ -56,12 +59,7 @@ def reconstruct(
     Raises:
         InputError: The record or an option cannot be used.
     """
-    listed = isinstance(values, list | tuple) and len(values) > 0 and isinstance(values[0], Record)
-    records = [
-        record
-        for data in (values if listed else [values])
-        for record in as_records(data, dt_s=dt_s, units=units, clip=clip)
-    ]
+    records = as_records(values, dt_s=dt_s, units=units, quantity=quantity, clip=clip)
     for record in records:
         check_size(record, draws, seed)
     results = []
@@ -70,7 +68,10 @@ def reconstruct(
         unfilled = np.broadcast_to(record.values, (draws, record.values.size))
         result = Result(record, unfilled, int(seed), str(method), "none", periods_s, dampings, highpass_hz)
         results.append(_filled(result, lambda share: progress(share / len(records))))
-    return results if listed or hasattr(values, "traces") or len(results) > 1 else results[0]
+    # The kind of input decides, not the count, so that code written for one file works for the next.
+    several = isinstance(values, str | PathLike) or hasattr(values, "traces") or hasattr(values, "columns")
+    several = several or (isinstance(values, list | tuple) and isinstance(values[0], Record))
+    return results if several else results[0]
 
 
 def _filled(result: Result, progress: Callable[[float], object]) -> Result:

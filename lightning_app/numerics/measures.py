@@ -7,8 +7,8 @@ from scipy import fft
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.record import Floats
 from lightning_app.numerics.spectra import complete_samples
+from lightning_app.numerics.units import G_M_S2
 
-GRAVITY_M_S2 = 9.80665
 HIGHPASS_HZ = 0.1
 POLES = 4
 
@@ -37,7 +37,7 @@ def intensity_measures(
         "pga": size.max(axis=-1),
         "pgv": np.abs(velocity).max(axis=-1),
         "pgd": np.abs(displacement).max(axis=-1),
-        "arias": np.pi / (2 * GRAVITY_M_S2) * energy[..., -1] * dt_s,
+        "arias": np.pi / (2 * G_M_S2) * energy[..., -1] * dt_s,
         "cav": np.trapezoid(size, dx=dt_s),
         "d5_75": middle - start,
         "d5_95": end - start,

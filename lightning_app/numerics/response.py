@@ -43,10 +43,10 @@ def response_spectrum(
     for chunk in _lanes(ground):
         peaks = np.empty((len(chunk), len(periods)))
         peaks[:, periods == 0] = np.abs(chunk).max(axis=-1, keepdims=True)
-        for fine, oscillators in _upsampled(chunk, dt_s, periods):
+        for rows, fine, oscillators in _upsampled(chunk, dt_s, periods):
             across = np.ascontiguousarray(fine.T)
             for column, angle in oscillators:
-                peaks[:, column] = _peaks(across, _step(angle, damping), angle, damping)
+                peaks[rows, column] = _peaks(across, _step(angle, damping), angle, damping)
         parts.append(peaks)
     return np.concatenate(parts).reshape(*ground.shape[:-1], len(periods))
 
@@ -68,9 +68,9 @@ def rotd(
         if (periods == 0).any():
             for row, (x, y) in enumerate(zip(xs, ys, strict=True)):
                 peaks[row, periods == 0] = _rotated_peaks(np.column_stack([x, 0 * x, y, 0 * y]), x**2 + y**2, 0.0)
-        for fine, oscillators in _upsampled(np.stack([xs, ys], axis=1), dt_s, periods):
+        for rows, fine, oscillators in _upsampled(np.stack([xs, ys], axis=1), dt_s, periods):
             for column, angle in oscillators:
-                peaks[:, column] = _paired_peaks(fine, _step(angle, damping), angle, damping)
+                peaks[rows, column] = _paired_peaks(fine, _step(angle, damping), angle, damping)
         parts.append(np.stack([np.median(peaks, axis=-1), peaks.max(axis=-1)]))
     median, largest = np.concatenate(parts, axis=1).reshape(2, *one.shape[:-1], len(periods))
     return median, largest
@@ -91,8 +91,10 @@ def _lanes(ground: Floats) -> Iterator[Floats]:
     return chunks(ground.reshape(-1, length), min(LANES * length, LANE_SAMPLES))
 
 
-def _upsampled(ground: Floats, dt_s: float, periods_s: Floats) -> Iterator[tuple[Floats, list[tuple[int, float]]]]:
-    """The ground motion at each rate that a period needs, with those periods' columns and phase angles per step."""
+def _upsampled(
+    ground: Floats, dt_s: float, periods_s: Floats
+) -> Iterator[tuple[slice, Floats, list[tuple[int, float]]]]:
+    """Rows of the ground motion at each rate that a period needs, with those periods' columns and angles per step."""
     columns = np.flatnonzero(periods_s)
     cycles = dt_s / periods_s[columns]
     # Motion near the Nyquist frequency still shows in the response of an oscillator ten times slower.
@@ -106,7 +108,9 @@ def _upsampled(ground: Floats, dt_s: float, periods_s: Floats) -> Iterator[tuple
         gain = factor / np.sinc(frequency / factor) ** 2
         gain[-1] /= 2  # the Nyquist term stands for a positive and a negative frequency
         angles = [(column, 2 * np.pi * dt_s / factor / periods_s[column]) for column in columns[factors == factor]]
-        yield fft.irfft(spectrum * gain, length * factor), angles
+        step = max(1, 2 * LANE_SAMPLES // (ground[0].size * factor))
+        for rows in (slice(start, start + step) for start in range(0, len(ground), step)):
+            yield rows, fft.irfft(spectrum[rows] * gain, length * factor), angles
 
 
 @lru_cache(maxsize=4096)

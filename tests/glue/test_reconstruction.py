@@ -84,3 +84,9 @@ def test_bad_input_is_refused_before_any_work(loads, values, options, cause):
     with pytest.raises(InputError, match=cause):
         reconstruct(values, **{"dt_s": 0.01, **options})
     assert not loads
+
+
+def test_metres_per_second_are_ground_velocity_only_when_said_to_be():
+    assert reconstruct(SINE, dt_s=0.01, units="cm/s").measures == {}
+    pga = reconstruct(SINE * np.hanning(1000), dt_s=0.01, units="cm/s", quantity="velocity").measures["pga"]
+    assert pga.band.median == pytest.approx(0.01 * 4 * np.pi, rel=0.01)

@@ -2,7 +2,7 @@ import eqsig
 import numpy as np
 import pytest
 
-from lightning_app.numerics.measures import GRAVITY_M_S2, differentiate, integrate, intensity_measures
+from lightning_app.numerics.measures import differentiate, integrate, intensity_measures
 
 TIME_S = np.arange(4001) * 0.005
 
@@ -16,7 +16,7 @@ def wave_packet(frequency_hz=2.0):
 
 def test_a_sine_has_its_closed_form_measures():
     found = intensity_measures(3 * np.sin(2 * np.pi * 2 * TIME_S), 0.005)
-    expected = {"pga": 3, "arias": np.pi / (2 * GRAVITY_M_S2) * 90, "cav": 120 / np.pi, "d5_75": 14, "d5_95": 18}
+    expected = {"pga": 3, "arias": np.pi / (2 * 9.80665) * 90, "cav": 120 / np.pi, "d5_75": 14, "d5_95": 18}
     assert {name: found[name] for name in expected} == pytest.approx(expected, rel=0.002)
 
 

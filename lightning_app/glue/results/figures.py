@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike
 from scipy.ndimage import uniform_filter1d
 
@@ -71,8 +71,9 @@ class Figures:
         whole, close = figure.subplots(2, 1)
         observed = np.where(record.lost, np.nan, record.values)
         zoom = self._zoom()
+        band = Band(*np.where(_widened(record.lost), band, np.nan))
         plots.ribbon(whole, time_s, band.low, band.high)
-        plots.trace(whole, time_s, np.where(_widened(record.lost), band.median, np.nan), color=plots.BLUE)
+        plots.trace(whole, time_s, band.median, color=plots.BLUE)
         plots.trace(whole, time_s, observed, color=plots.GREY)
         whole.axvspan(time_s[zoom][0], time_s[zoom][-1], color="0.93", zorder=0)
         self._mark_lost(whole)
@@ -154,15 +155,15 @@ class Figures:
             ax.set(title=title, xlabel="Time (s)", ylim=frequency_hz[[0, -1]])
             plots.logarithmic(ax, "y")
         maps[0].set_ylabel("Frequency (Hz)")
-        maps[0].plot(epsd.instant_s, frequency_hz[[0] * epsd.instant_s.size], "k^", markersize=5, clip_on=False)
-        bar = top.colorbar(mesh, ax=maps, label=units, format=FuncFormatter(plots.power_of_ten), pad=0.02, aspect=25)
+        maps[0].plot(epsd.instant_s, frequency_hz[[0] * epsd.instant_s.size], "k^", markersize=3.5, clip_on=False)
+        bar = top.colorbar(mesh, ax=maps, label=units, format=plots.Powers(), pad=0.02, aspect=25)
         bar.ax.yaxis.set_minor_locator(NullLocator())
 
         panels = bottom.subplots(2, epsd.instant_s.size, height_ratios=(2, 1), squeeze=False)
         for place, (instant_s, cut, small) in enumerate(zip(epsd.instant_s, *panels, strict=True)):
             at = (rows, int(np.searchsorted(epsd.time_s, instant_s)))
             band, true = Band(epsd.low[at], epsd.mean[at], epsd.high[at]), None if truth is None else truth[at]
-            plots.spectrum(cut, frequency_hz, band, epsd.zero_fill[at], true, centre="ensemble")
+            plots.spectrum(cut, frequency_hz, band, epsd.zero_fill[at], true, centre="mean")
             cut.set(title=f"({'cdef'[place]}) At {instant_s:.4g} s", xlabel="Frequency (Hz)")
             cut.set_ylim(peak / 10 ** (EPSD_DECADES + 1), 5 * peak)
             cut.tick_params(labelleft=not place)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import Formatter, MaxNLocator, NullFormatter
 from scipy.stats import gaussian_kde
 
 from lightning_app.numerics.bands import Band
@@ -38,6 +38,7 @@ STYLE = {
 }
 WIDTH_IN, DPI = 7.5, 200
 COLUMNS = 1500  # a trace with more samples than pixels is drawn by its extremes in each column
+DECADES = 6  # below its peak at which a spectrum is cut off; past an anti-alias filter it falls by 15 or more
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -55,21 +56,26 @@ def pretty(units: str) -> str:
     return units.replace("s2", "s²").replace("^2", "²").replace("unknown", "unknown units")
 
 
-def power_of_ten(value: float, _position: object = None) -> str:
-    """A tick label: plain from 0.001 to 1000, and otherwise as a power of ten."""
-    if value <= 0 or 1e-3 <= value <= 1e3:
-        return f"{value:.3g}"
-    mantissa, exponent = f"{value:.1e}".split("e")
-    factor = "" if float(mantissa) == 1 else f"{float(mantissa):g}×"
-    return f"{factor}10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
+class Powers(Formatter):
+    """Tick labels that are all plain or all powers of ten. Matplotlib's own are typeset, which is slow."""
+
+    def __call__(self, value: float, pos: int | None = None) -> str:
+        assert self.axis is not None
+        low, high = self.axis.get_view_interval()
+        smallest = low if self.axis.get_scale() == "log" else high / 10  # type: ignore[union-attr]
+        if value <= 0 or (smallest > 1.01e-4 and high < 1e4):
+            return f"{value:.5g}"
+        mantissa, exponent = f"{value:.4e}".split("e")
+        factor = "" if float(mantissa) == 1 else f"{float(mantissa):g}×"
+        return f"{factor}10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
 
 
 def logarithmic(ax: Axes, which: str) -> None:
-    """Make the named axes ("x", "y" or "xy") logarithmic, with labels that need no typesetting, which is slow."""
+    """Make the named axes logarithmic: "x", "y" or "xy"."""
     for name in which:
         ax.set(**{f"{name}scale": "log"})
         axis = getattr(ax, f"{name}axis")
-        axis.set_major_formatter(FuncFormatter(power_of_ten))
+        axis.set_major_formatter(Powers())
         axis.set_minor_formatter(NullFormatter())
 
 
@@ -97,12 +103,15 @@ def spectrum(ax: Axes, x: Floats, band: Band, zero_fill: Floats, truth: Floats |
     for values, style in [(zero_fill, ZERO_FILL), (band.median, MEDIAN | {"label": centre}), (truth, TRUTH)]:
         if values is not None:
             ax.plot(x[shown], values[shown], **style)
-    logarithmic(ax, "xy" if (band.high[shown] > 0).any() else "x")
+    peak = band.high[shown].max(initial=0)
+    logarithmic(ax, "xy" if peak else "x")
+    if peak and ax.get_ylim()[0] < peak / 10**DECADES:
+        ax.set_ylim(peak / 10**DECADES, 2 * peak)
 
 
 def density(ax: Axes, draws: Floats, zero_fill: float, truth: float | None) -> None:
     """The probability density of one positive value over the draws, with zero fill and the truth marked."""
-    marks = [(zero_fill, ZERO_FILL), (np.median(draws), MEDIAN), *([] if truth is None else [(truth, TRUTH)])]
+    marks = [(zero_fill, ZERO_FILL), *([] if truth is None else [(truth, TRUTH)])]
     if draws.min() > 0 and np.ptp(np.log(draws)) > 1e-4:
         # Smoothed in the logarithm, so that no probability falls below zero.
         logs = np.log(draws)
@@ -114,8 +123,9 @@ def density(ax: Axes, draws: Floats, zero_fill: float, truth: float | None) -> N
     ax.margins(x=0.06)
     ax.set(yticks=[], ylim=(0, 1.08))
     ax.spines["left"].set_visible(False)
-    ax.xaxis.set_major_locator(MaxNLocator(3))
-    ax.ticklabel_format(axis="x", useOffset=False, scilimits=(-2, 4))
+    ax.xaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 5, 10], min_n_ticks=2))
+    ax.xaxis.set_major_formatter(Powers())
+    ax.tick_params(labelsize=7)
 
 
 def _extremes(x: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:
