@@ -140,10 +140,13 @@ def _horizontals(records: Sequence[Record]) -> list[int]:
 
 
 def _lines(digest: ChannelDigest) -> list[str]:
-    """The verdict for the terminal, with the leading measures."""
-    lines, values = digest.verdict.lines(), []
+    """The verdict for the terminal, with the leading measures and what reading found."""
+    lines, damaged = digest.verdict.lines(), digest.record.lost.any()
+    values: list[str] = []
+    if digest.record.findings:
+        lines.append("Found on reading: " + " ".join(digest.record.findings))
     for measure in (digest.measures[name] for name in ("pga", "pgv", "arias") if digest.measures):
         low, median, high = (figure(float(edge)) for edge in measure.band)
-        interval = f" ({low} to {high})" if digest.record.lost.any() else ""
-        values.append(f"{measure.label} {median}{interval} {measure.units}")
+        interval = f" ({'' if values else '95%: '}{low} to {high})" if damaged else ""
+        values.append(f"{measure.label} {median} {measure.units}{interval}")
     return [lines[0], ", ".join(values) + ".", *lines[1:]] if values else lines

@@ -52,7 +52,7 @@ def run_batch(
             for outcome in _reconstruct(groups, homes, settings, workers):
                 announce(outcome, len(groups))
                 outcomes.append(outcome)
-            return outcomes, _write_summary(out, outcomes, files)
+            return outcomes, _write_summary(out, outcomes)
 
 
 def _survey(files: Sequence[Path], settings: Settings, workers: Workers) -> tuple[list[Group], list[Outcome]]:
@@ -112,13 +112,14 @@ def _rows(manifest: Manifest, home: Path) -> list[Row]:
     ]
 
 
-def _write_summary(out: Path, outcomes: Sequence[Outcome], files: Sequence[Path]) -> Path:
-    """This run's rows, and those of the other inputs that have results in `out`."""
+def _write_summary(out: Path, outcomes: Sequence[Outcome]) -> Path:
+    """This run's rows, and those of the other results in `out` whose input has not since become unreadable."""
     rows = [row for outcome in outcomes for row in outcome.rows]
-    ours, homes = set(map(str, files)), {outcome.folder for outcome in outcomes}
+    homes = {outcome.folder for outcome in outcomes}
+    unread = {outcome.rows[0]["file"] for outcome in outcomes if outcome.folder is None}
     for home, manifest in folders.results_in(out).items():
         if home not in homes:
-            rows += [row for row in _rows(manifest, home) if row["file"] not in ours]
+            rows += [row for row in _rows(manifest, home) if row["file"] not in unread]
     rows.sort(key=lambda row: (row["record"], row["file"]))
     candidates = (out / (f"summary-{number}.csv" if number > 1 else folders.SUMMARY) for number in count(1))
     path = next(path for path in candidates if not path.exists() or _is_summary(path))

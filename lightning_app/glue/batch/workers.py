@@ -83,5 +83,7 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
+    # Workers keep the parent's thread count, on which rounding can depend, so their idle threads must not spin.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

@@ -15,7 +15,9 @@ from lightning_app.numerics.record import Floats, Mask, Record, spans
 # How far an interval may reach from its median, for a quantity to be well determined or at least approximate.
 WELL, APPROXIMATE = 0.10, 0.30
 GRADES = ("well determined", "approximate", "poorly determined")
-POOR_SHARE = 0.25  # of the measures, or of the periods, that makes the whole channel uncertain
+LIMITS = (f"within {WELL:.0%}", f"within {APPROXIMATE:.0%}", f"beyond {APPROXIMATE:.0%}")
+MOST_RANGES = 3
+POOR_SHARE = 1 / 3  # of the measures, or of the periods, that makes the whole channel uncertain
 ENOUGH_DRAWS = 39  # the range of fewer draws holds a further one less than 95% of the time
 ENERGY_DRAWS = 16
 LONG_GAP_S = 2.0
@@ -47,7 +49,7 @@ class Verdict:
     Attributes:
         lost: A sentence on the damage.
         strong_phase: One on the damage within the strong phase.
-        determined: One on each of the measures and the spectrum.
+        determined: For each index into GRADES that occurs, the measures and the part of the spectrum that have it.
         cautions: What the intervals do not account for.
         strong_phase_s: When 5% and 95% of the energy have arrived.
         strong_phase_lost: The share of the samples between those times that were filled.
@@ -58,7 +60,7 @@ class Verdict:
     status: Status
     lost: str
     strong_phase: str
-    determined: list[str]
+    determined: dict[int, str]
     cautions: list[str]
     strong_phase_s: tuple[float, float]
     strong_phase_lost: float
@@ -72,7 +74,8 @@ class Verdict:
 
     def lines(self) -> list[str]:
         damage = [] if self.status == "complete" else [self.lost, self.strong_phase]
-        return [self.headline, *damage, *self.determined, *self.cautions]
+        graded = [f"{GRADES[level].capitalize()} ({LIMITS[level]}): {what}." for level, what in self.determined.items()]
+        return [self.headline, *damage, *graded, *self.cautions]
 
 
 def judge(result: Result) -> Verdict:
@@ -88,11 +91,11 @@ def judge(result: Result) -> Verdict:
         strong += f" Filled samples hold {percent(filled)} of the energy."
 
     status: Status = "not judged" if record.lost.any() else "complete"
-    grades, scale, determined = {}, None, []
+    grades, scale, determined = {}, None, {}
     if record.lost.any() and len(result.ensemble) >= ENOUGH_DRAWS:
         grades = {name: int(grade(measure.band)) for name, measure in result.measures.items()}
         scale = _period_scale(result.response) if result.response else _frequency_scale(result.psd)
-        determined = [*_on_measures(result, grades), _on_scale(scale)]
+        determined = _by_grade({result.measures[name].label: level for name, level in grades.items()}, scale)
         status = _status([found for found in (list(grades.values()), scale.grades) if found])
     cautions = _cautions(result, strong_s[1] - strong_s[0])
     return Verdict(
@@ -164,7 +167,7 @@ def _time(time_s: float) -> str:
 
 def _period_scale(response: Estimate) -> Scale:
     row = graded_damping(response)
-    label = f"Response spectrum ({100 * response.axes['damping'][row]:g}% damped)"
+    label = f"the {100 * response.axes['damping'][row]:g}%-damped response spectrum"
     return Scale(label, "s", response.axes["period_s"].tolist(), grade(response.band)[row].tolist())
 
 
@@ -172,38 +175,25 @@ def _frequency_scale(psd: Estimate) -> Scale:
     """Graded by the root mean square in each octave, an amplitude like the other graded quantities."""
     octaves, starts = np.unique(np.round(np.log2(psd.axes["frequency_hz"][1:])), return_index=True)
     amplitude = np.sqrt(np.add.reduceat(psd.draws[:, 1:], starts, axis=-1))
-    return Scale("Amplitude by octave", "Hz", (2**octaves).tolist(), grade(band(amplitude)).tolist())
+    return Scale("the amplitude by octave", "Hz", (2**octaves).tolist(), grade(band(amplitude)).tolist())
 
 
-def _on_measures(result: Result, grades: dict[str, int]) -> list[str]:
-    clauses = [
-        f"{', '.join(result.measures[name].label for name in grades if grades[name] == level)} {_worded(level)}"
-        for level in sorted(set(grades.values()))
-    ]
-    if len(clauses) == 1:
-        return [f"Every measure is {_worded(max(grades.values()))}."]
-    return ["; ".join(clauses) + "."] if clauses else []
-
-
-def _worded(level: int) -> str:
-    limits = (f"within {WELL:.0%}", f"within {APPROXIMATE:.0%}", f"beyond {APPROXIMATE:.0%}")
-    return f"{GRADES[level]} ({limits[level]})"
-
-
-def _on_scale(scale: Scale) -> str:
-    """Name the ranges of every grade but the most broken one, which is what remains."""
-    points, grades = np.array(scale.points), np.array(scale.grades)
-    runs = {level: spans(grades == level) for level in sorted(set(scale.grades))}
-
-    def ranges(level: int) -> str:
-        ends = [dict.fromkeys(f"{point:.3g}" for point in points[[start, stop - 1]]) for start, stop in runs[level]]
-        return f"{_worded(level)} at {', '.join('-'.join(pair) for pair in ends)} {scale.units}"
-
-    if len(runs) == 1:
-        return f"{scale.label}: {ranges(scale.grades[0])}."
-    rest = max(runs, key=lambda level: (len(runs[level]), level == 1))
-    named = "; ".join(ranges(level) for level in runs if level != rest)
-    return f"{scale.label}: {named}; {_worded(rest)} elsewhere."
+def _by_grade(measures: dict[str, int], scale: Scale) -> dict[int, str]:
+    points = np.array(scale.points)
+    runs = {level: spans(np.equal(scale.grades, level)) for level in range(len(GRADES))}
+    most_broken = max(runs, key=lambda level: (len(runs[level]), level == 1))
+    texts = {}
+    for level, found in runs.items():
+        labels = [label for label, its_level in measures.items() if its_level == level]
+        clauses = ["every measure" if len(labels) == len(measures) else ", ".join(labels)] if labels else []
+        if level == most_broken and len(found) > MOST_RANGES:
+            clauses.append(f"{scale.label} wherever no other grade is given")
+        elif len(found):
+            ends = (dict.fromkeys(f"{point:.3g}" for point in points[[start, stop - 1]]) for start, stop in found)
+            clauses.append(f"{scale.label} at {', '.join(' to '.join(pair) for pair in ends)} {scale.units}")
+        if clauses:
+            texts[level] = "; ".join(clauses)
+    return texts
 
 
 def _cautions(result: Result, strong_duration_s: float) -> list[str]:
@@ -216,7 +206,7 @@ def _cautions(result: Result, strong_duration_s: float) -> list[str]:
         )
     if record.lost.any() and result.method != "default":
         fault = "are often too narrow" if result.method in SHIPPED else "may not hold the truth as often as they claim"
-        cautions.append(f"This is not the default model, and its intervals {fault}. `gapspec check` tests them.")
+        cautions.append(f"This is not the default model, and its intervals {fault}. Test them with gapspec check.")
     if record.units in ("unknown", "counts"):
         option = "--inventory" if record.units == "counts" else "--units"
         cautions.append(f"The units are {record.units}, so there are no seismic measures. Give {option} to get them.")

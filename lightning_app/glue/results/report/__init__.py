@@ -29,6 +29,7 @@ def write_report(digest: RecordDigest, path: Path) -> None:
         rules=verdict,
         measure_rows=measure_rows,
         period_rows=period_rows,
+        labelled_points=labelled_points,
     )
     path.write_text(page, encoding="utf-8", errors="backslashreplace")
 
@@ -44,6 +45,14 @@ def typeset(units: str) -> str:
     return units.replace("^2", "²").replace("*", "·").replace("unknown", "(unknown units)")
 
 
+def labelled_points(points: list[float]) -> list[float]:
+    """Those of a scale's points that there is room to label: the round ones, or else some evenly spaced."""
+    if len(points) <= MOST_TABLE_PERIODS:
+        return points
+    round_ones = [point for point in points if re.fullmatch(r"[125]\.00e.*", f"{point:.2e}")]
+    return round_ones if len(round_ones) > 4 else points[:: len(points) // 8 + 1]
+
+
 def measure_rows(measures: dict[str, Estimate]) -> list[dict[str, Any]]:
     return [_row(measure.label, measure, ()) for measure in measures.values()]
 
@@ -55,7 +64,7 @@ def period_rows(spectrum: Estimate) -> list[dict[str, Any]]:
     if periods_s.size > MOST_TABLE_PERIODS:
         columns = np.unique(np.abs(periods_s[:, None] - TABLE_PERIODS_S).argmin(axis=0))
     label = f"{spectrum.label} {{:g}} s, {100 * spectrum.axes['damping'][damping]:g}%"
-    return [_row(label.format(periods_s[column]), spectrum, (damping, column)) for column in columns]
+    return [_row(label.format(periods_s[column]), spectrum, (damping, column)) for column in columns.tolist()]
 
 
 def _row(label: str, estimate: Estimate, index: tuple[int, ...]) -> dict[str, Any]:

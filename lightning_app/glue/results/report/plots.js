@@ -3,7 +3,7 @@
 
 const ARRAYS = { f4: Float32Array, u4: Uint32Array, u1: Uint8Array };
 const DRAW_COLOURS = ["#1d62b0", "#13a08a", "#8a63d2"];
-const MOST_MARKERS = 700;
+const MOST_MARKERS = 300;
 const MOST_POINTS = 6000;
 
 const data = JSON.parse(document.getElementById("plots").textContent, (_, value) =>
@@ -160,8 +160,13 @@ async function drawRecord(figure) {
         line(`Draw ${i}`, ...points(time, fill, start, stop), { width: 1, color: DRAW_COLOURS[i] }, { opacity: 0.85 })));
     }
     const close = stop - start <= MOST_MARKERS;
-    traces.push(line("Observed", ...points(time, observed, start, stop), { width: close ? 1.4 : 0.8, color: colour("ink") },
-      { mode: close ? "lines+markers" : "lines", marker: { size: stop - start < 300 ? 4 : 2.5 } }));
+    traces.push(line("Observed", ...points(time, observed, start, stop), { width: stop - start < 1500 ? 1.4 : 0.8, color: colour("ink") },
+      { mode: close ? "lines+markers" : "lines", marker: { size: 4 } }));
+    // A line cannot show a sample that has lost both of its neighbours.
+    if (!close && stop - start <= MOST_POINTS) {
+      const alone = observed.slice(start, stop).map((value, i) => (lost(start + i - 1) && lost(start + i + 1) ? value : NaN));
+      traces.push({ x: time.slice(start, stop), y: alone, mode: "markers", marker: { size: 2, color: colour("ink") }, hoverinfo: "skip" });
+    }
     return traces;
   }
 
