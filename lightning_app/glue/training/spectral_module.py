@@ -1,0 +1,84 @@
+"""The LightningModule of the default method."""
+
+import numpy as np
+import torch
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
+from torch import Tensor
+
+from lightning_app.glue.training.module import ImputerModule
+from lightning_app.glue.training.spectral_data import Batch, SpectralData
+from lightning_app.networks.muon import Muon
+from lightning_app.networks.spectral import SpectralImputer
+from lightning_app.networks.spectral.likelihood import record_nll
+from lightning_app.numerics.errors import InputError
+
+WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.7
+
+
+class SpectralModule(ImputerModule):
+    """Trains the default method on the negative ELBO, per record. A step takes its records through every pass.
+
+    Args:
+        channels: The width of the network's finest map.
+        hidden: The units of the LSTM in each direction.
+        passes: How often the spectrum is corrected.
+        dropout: The probability that a mask drops a unit.
+        spread: A factor on the uncertainty of the spectrum when drawing. It plays no part in training.
+        prior_length_scale: l in the weights' prior N(0, 1/l²), from which the weight decay follows.
+        learning_rate: The peak rate. It is held for a while, and then falls to zero in a straight line.
+    """
+
+    network: SpectralImputer
+
+    def __init__(
+        self,
+        channels: int = 32,
+        hidden: int = 96,
+        passes: int = 5,
+        dropout: float = 0.05,
+        spread: float = 1.0,
+        prior_length_scale: float = 0.1,
+        learning_rate: float = 0.004,
+    ) -> None:
+        super().__init__(SpectralImputer(channels, hidden, passes, dropout, spread))
+        self.save_hyperparameters(logger=False)
+        self.prior_length_scale, self.learning_rate = prior_length_scale, learning_rate
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        return self._elbo("train", batch)
+
+    def validation_step(self, batch: Batch, batch_idx: int) -> None:
+        self._elbo("val", batch)
+
+    def test_step(self, batch: Batch, batch_idx: int) -> None:
+        self._elbo("test", batch)
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        steps = self.trainer.estimated_stepping_batches
+
+        def share(step: int) -> float:
+            return max(0, min((step + 1) / (WARM_UP_SHARE * steps), 1, (steps - step) / (COOL_DOWN_SHARE * steps)))
+
+        hidden = {name for name, _ in self.named_parameters() if "weight" in name and "head" not in name}
+        groups = [
+            {"params": [w for name, w in self.named_parameters() if (name in hidden) == kind], "orthogonal": kind}
+            for kind in (True, False)
+        ]
+        optimizer = Muon(groups, self.learning_rate)
+        scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, share)
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
+
+    def _elbo(self, stage: str, batch: Batch) -> Tensor:
+        data = getattr(self.trainer, "datamodule", None)
+        if not isinstance(data, SpectralData):
+            raise InputError("the default method trains on a SpectralData; set it as the config's data")
+        observations, rng = batch.damaged.observations, np.random.default_rng(batch.seed)
+        passes = list(self.network(observations, self.network.masks(len(observations), rng), rng))
+        nll = record_nll(passes, batch.log_spectrum, observations)
+        steps = (
+            self.trainer.max_steps
+            if self.trainer.max_steps > 0
+            else (self.trainer.max_epochs or 1) * data.epoch_batches
+        )
+        records = data.record_count(max(1, steps) * self.trainer.world_size)
+        return self.log_elbo(stage, nll, self.network.kl(self.prior_length_scale) / records, len(observations))

@@ -1,0 +1,143 @@
+"""Inferring a record's spectrum, and drawing its lost samples."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+from threadpoolctl import ThreadpoolController
+from torch import Tensor
+
+from lightning_app.networks.imputer import Imputer, Progress, silent
+from lightning_app.networks.locked import dropout_masks
+from lightning_app.networks.spectral.refiner import Refiner
+from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.gaussian.conditioning import Conditional, Observation
+from lightning_app.numerics.gaussian.evidence import evidence, first_guess
+from lightning_app.numerics.gaussian.fields import SCALES, field
+from lightning_app.numerics.gaussian.grid import FLOOR
+from lightning_app.numerics.gaussian.whitening import Whitener
+from lightning_app.numerics.record import Floats, Record
+
+SPECTRA = 32  # draw i comes from spectrum i mod SPECTRA, since one factorisation serves many draws
+REALISATIONS = 4  # of the weights, shared among the spectra
+MIN_OBSERVED, MIN_OBSERVED_SHARE = 32, 0.05
+_DRAW, _FIELDS, _MASKS = range(3)  # random streams
+_THREADS = ThreadpoolController()
+
+
+class SpectralImputer(Imputer):
+    """A Bayesian recurrent network for the evolutionary spectrum, and exact draws given that spectrum.
+
+    Args:
+        channels: The width of the finest map.
+        hidden: The units of the LSTM in each direction.
+        passes: How often the spectrum is corrected. Each pass whitens the record better, and so sees deeper.
+        dropout: The share of the LSTM's inputs and state that a weight realisation drops.
+        spread: A factor on the uncertainty of ln S when drawing, for records that are unlike the simulations.
+    """
+
+    def __init__(
+        self, channels: int = 32, hidden: int = 96, passes: int = 5, dropout: float = 0.05, spread: float = 1.0
+    ) -> None:
+        super().__init__()
+        self.arguments = {
+            "channels": channels,
+            "hidden": hidden,
+            "passes": passes,
+            "dropout": dropout,
+            "spread": spread,
+        }
+        self.hidden, self.passes, self.dropout, self.spread = hidden, passes, dropout, spread
+        self.refiner = Refiner(channels, hidden, passes)
+
+    def masks(self, count: int, rng: np.random.Generator) -> Tensor:
+        """`count` weight realisations, each to be kept over all times and passes."""
+        return dropout_masks(self._tensor(rng.random((4, count, self.hidden))), self.dropout)
+
+    def kl(self, length_scale: float) -> Tensor:
+        """The divergence from the prior N(0, 1/l²), up to a constant: l²/2 times each weight's expected square."""
+        kept = {name: 1 - self.dropout if "weight_" in name else 1 for name, _ in self.named_parameters()}
+        squares = [kept[name] * weight.square().sum() for name, weight in self.named_parameters()]
+        return length_scale**2 / 2 * torch.stack(squares).sum()
+
+    def forward(
+        self, observations: Sequence[Observation], masks: Tensor, rng: np.random.Generator
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """The mean of ln S (batch, frame, knot) and the spreads of its error fields, after each pass."""
+        mean, memory = self._tensor(np.stack([first_guess(observation) for observation in observations])), None
+        for index in range(self.passes):
+            features = self._evidence(observations, mean, rng)
+            correction, spread, memory = self.refiner(features, index, masks, memory)
+            mean = mean.detach().clamp(FLOOR, -FLOOR) + correction
+            yield mean, spread
+
+    def impute(self, record: Record, draws: Sequence[int], seed: int, progress: Progress = silent) -> Floats:
+        ensemble = np.tile(record.values, (len(draws), 1))
+        if not record.lost.any():
+            progress(1.0)
+            return ensemble
+        _require_enough(record)
+        observation = Observation.of(record)
+        low, high = record.clip or (-np.inf, np.inf)
+        least, most = np.where(observation.side > 0, high, -np.inf), np.where(observation.side < 0, low, np.inf)
+        indices = np.asarray(draws, int)
+
+        def fill(spectrum: int) -> float:
+            mean, spread = posteriors[spectrum // 2 % REALISATIONS]
+            # Spectra come in pairs with opposite errors, which halves the noise of having so few.
+            rng = record.rng(seed, _FIELDS, spectrum // 2)
+            error = sum(spread[..., k] * field(len(mean), *scale, rng) for k, scale in enumerate(SCALES))
+            whitener = Whitener(mean + (-1) ** spectrum * self.spread * error, record.values.size)
+            rows = np.flatnonzero(indices % SPECTRA == spectrum)
+            noise = [record.rng(seed, _DRAW, int(index)).standard_normal(least.size) for index in indices[rows]]
+            filled = observation.centre + observation.scale * Conditional(observation, whitener).draw(np.array(noise))
+            ensemble[np.ix_(rows, observation.places)] = filled.clip(least, most)  # rounding can cross a rail
+            return rows.size / indices.size
+
+        # The matrices are small, so threads do better with a spectrum each than inside BLAS.
+        threads = min(torch.get_num_threads(), 4)
+        with _THREADS.limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+            posteriors = self.posteriors(observation, record.rng(seed, _MASKS))
+            progress(0.3)
+            for share in pool.map(fill, np.unique(indices % SPECTRA).tolist()):
+                progress(0.7 * share)
+        return ensemble
+
+    @torch.inference_mode()
+    def posteriors(self, observation: Observation, rng: np.random.Generator) -> list[tuple[Floats, Floats]]:
+        """The mean and spreads of ln S under each weight realisation.
+
+        The passes before the last only look for a good whitener, and share the mean weights.
+        """
+        probes = np.random.default_rng(0)  # fixed, so that a change of scale or sign leaves the spectrum's shape alone
+        masks = self.masks(REALISATIONS, rng).split(1, dim=1)
+        mean, memory, last = self._tensor(first_guess(observation)[None]), None, self.passes - 1
+        with torch.autocast(mean.device.type, enabled=False):
+            for index in range(last):
+                features = self._evidence([observation], mean, probes)
+                correction, _, memory = self.refiner(features, index, torch.ones_like(masks[0]), memory)
+                mean = (mean + correction).clamp(FLOOR, -FLOOR)
+            features = self._evidence([observation], mean, probes)
+            outputs = (self.refiner(features, last, mask, memory) for mask in masks)
+            return [((mean + step)[0].double().cpu().numpy(), spread[0].cpu().numpy()) for step, spread, _ in outputs]
+
+    def _evidence(self, observations: Sequence[Observation], mean: Tensor, rng: np.random.Generator) -> Tensor:
+        """The linear algebra runs in float64 on the CPU, whatever the network's device and precision."""
+        trials = mean.detach().cpu().double().numpy().clip(FLOOR, -FLOOR)
+        return self._tensor(np.stack([evidence(*pair, rng) for pair in zip(observations, trials, strict=True)]))
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.refiner.place).contiguous()
+
+
+def _require_enough(record: Record) -> None:
+    observed = record.values[~record.lost]
+    needed = max(MIN_OBSERVED, int(np.ceil(MIN_OBSERVED_SHARE * record.values.size)))
+    if observed.size < needed:
+        raise InputError(
+            f"only {observed.size:,} of {record.values.size:,} samples are observed, too few to infer a spectrum; "
+            f"it takes {MIN_OBSERVED}, and {MIN_OBSERVED_SHARE:.0%} of the record"
+        )
+    if observed.min() == observed.max():
+        raise InputError(f"every observed sample equals {observed[0]:g}, which says nothing about the lost ones")

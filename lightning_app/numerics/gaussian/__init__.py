@@ -1,0 +1,1 @@
+"""The Gaussian process that an evolutionary spectrum defines, and exact draws of its lost samples."""

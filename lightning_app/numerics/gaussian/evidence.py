@@ -1,0 +1,119 @@
+"""What a damaged record says about a trial spectrum: the network's input.
+
+If the spectrum is right, the whitened record with its best fill has, at each time and frequency, just the power
+that unit white noise keeps after the same damage. Their ratio says where S is wrong, and the second of them says
+how much could be seen at all.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft, ndimage
+
+from lightning_app.numerics.gaussian.conditioning import Conditional, Observation
+from lightning_app.numerics.gaussian.grid import FLOOR, HOP, KNOTS, SHARE, SPACING, frame_count, per_frame
+from lightning_app.numerics.gaussian.whitening import Whitener
+from lightning_app.numerics.record import Floats
+
+FEATURES = 20
+RATIOS = 3  # the first features are log ratios, which can be added to ln S as they stand
+PROBES = 3
+_WIDTHS = np.stack([0.6 * SPACING, (2.5 * SPACING).clip(0.005, 0.025)])  # Gabor banks, narrow and wide
+_MARGIN = 24  # frames between the record's end and its start, round the circle of the transform
+
+
+def first_guess(observation: Observation) -> Floats:
+    """A white spectrum at the local power of the samples that are known."""
+    values, known = observation.values.copy(), np.ones(observation.values.size)
+    values[observation.places], known[observation.places] = observation.rail, np.abs(observation.side)
+    sums = per_frame(np.stack([values**2, known]))
+    near, far = (ndimage.gaussian_filter1d(sums, frames, mode="constant") for frames in (2, 12))
+    energy, count = near + 1e-2 * far + 1e-6
+    return np.repeat(np.log(energy / count).clip(FLOOR)[:, None], KNOTS.size, axis=1)
+
+
+def evidence(observation: Observation, log_spectrum: Floats, rng: np.random.Generator) -> NDArray[np.float32]:
+    """(frame, knot, feature), each of order 1 but for the log ratios."""
+    samples, frames = observation.values.size, len(log_spectrum)
+    whitener = Whitener(log_spectrum, samples)
+    conditional = Conditional(observation, whitener)
+
+    # The probes run on past the record's end, where they count as hidden.
+    hidden = rng.standard_normal((PROBES, _circle(samples)))
+    seen = np.zeros_like(hidden)
+    seen[:, :samples] = hidden[:, :samples] - conditional.hidden(hidden[:, :samples].copy())
+    hidden -= seen
+    narrow, wide = band_power(conditional.residual[None], samples)
+    seen_power = band_power(seen, samples)
+    seen_narrow, seen_wide = seen_power / (seen_power + band_power(hidden, samples))
+
+    lost = np.zeros((2, samples))
+    lost[0], lost[0, observation.places], lost[1, observation.places] = 1, 0, np.abs(observation.side)
+    observed, clipped = per_frame(lost)[..., None] / HOP
+    broad = per_frame(conditional.residual**2)[:, None] / HOP
+    seen_broad = per_frame((seen[:, :samples] ** 2).mean(0))[:, None] / HOP
+    seen_broad /= seen_broad + per_frame((hidden[:, :samples] ** 2).mean(0))[:, None] / HOP + 1e-9
+
+    log_power = np.log(np.exp(log_spectrum) @ SHARE)[:, None]
+    loudness = np.exp((log_power - log_power.max()) / 2)
+    smooth, seen_smooth = ndimage.gaussian_filter1d(np.stack([narrow, seen_narrow]), 4, axis=1)
+    features = [
+        _log_ratio(narrow.mean(0), seen_narrow.mean(0)),
+        _log_ratio(smooth, seen_smooth),
+        _log_ratio(broad, seen_broad),
+        _log_ratio(narrow, seen_narrow) / 3,
+        _log_ratio(wide, seen_wide) / 3,
+        _log_ratio((loudness * narrow).mean(0), (loudness * seen_narrow).mean(0)),
+        np.arcsinh(narrow - seen_narrow).clip(None, 4),
+        np.arcsinh(wide - seen_wide).clip(None, 4),
+        np.arcsinh(2 * (broad - seen_broad)).clip(None, 4),
+        2 * np.sqrt(seen_narrow) - 1,
+        2 * np.sqrt(seen_wide) - 1,
+        np.log(seen_narrow.sum(0) * SPACING * HOP + 0.1).clip(None, 5) / 2,
+        2 * observed - 1,
+        2 * np.sqrt(clipped),
+        log_spectrum / 6 + 0.5,
+        log_power / 3 + 0.5,
+        2 * loudness - 1,
+        (log_spectrum - log_spectrum.mean(0) - log_power + log_power.mean()) / 2,
+        (whitener.log_spectrum() - log_spectrum).clip(-6, 6) / 2,
+        np.log(observation.dt_s / 0.01).clip(-2.3, 3),
+    ]
+    stacked = np.empty((FEATURES, frames, KNOTS.size), np.float32)
+    for plane, feature in zip(stacked, features, strict=True):
+        plane[:] = feature
+    return stacked.transpose(1, 2, 0)
+
+
+def band_power(signals: Floats, samples: int) -> NDArray[np.float32]:
+    """(bank, frame, knot): mean Gabor power of (signal, time), which is 1 for unit white noise."""
+    length = _circle(samples)
+    bins, windows = _banks(length)
+    power = np.zeros(bins.shape[:-2] + bins.shape[-1:], np.float32)
+    for spectrum in fft.fft(signals.astype(np.float32), length):
+        # Folding a band onto the frames' own rate is the same as sampling its output once a frame.
+        bands = spectrum[bins] * windows
+        output = fft.ifft(bands[:, :, 0] + bands[:, :, 1], overwrite_x=True)
+        power += output.real**2 + output.imag**2
+    return power[..., : frame_count(samples)].swapaxes(1, 2) / len(signals)
+
+
+def _log_ratio(power: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Fades to zero where nothing could be seen."""
+    return np.log((power + 1e-5) / (seen + 1e-5)).clip(-12, 12) * seen / (seen + 0.01)
+
+
+def _circle(samples: int) -> int:
+    return HOP * fft.next_fast_len(frame_count(samples) + _MARGIN)
+
+
+@lru_cache(maxsize=2)
+def _banks(length: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    """The Fourier bins round each knot, and their weights, as (bank, knot, fold, bin)."""
+    frames = length // HOP
+    bins = np.rint(KNOTS * length).astype(int)[:, None] + np.arange(-frames, frames)
+    windows = np.exp(-(((bins / length - KNOTS[:, None]) / _WIDTHS[..., None]) ** 2).clip(None, 60) / 2)
+    windows /= HOP * np.sqrt((windows**2).sum(-1, keepdims=True) / length)
+    shape = (len(_WIDTHS), KNOTS.size, 2, frames)
+    return np.broadcast_to(bins % length, windows.shape).reshape(shape), windows.astype(np.float32).reshape(shape)
