@@ -6,7 +6,7 @@ model:
     architecture: dense
     window: 10
     horizon: 1
-    dropout: 0.3
+    dropout: 0.6
 data:
   class_path: lightning_app.glue.training.windows.WindowData
   init_args:
@@ -14,8 +14,10 @@ data:
       class_path: lightning_app.numerics.simulators.Sabetta2021
       init_args:
         dt_s: 0.02
+        vs30_m_s: uniform(800, 1500)  # class A
+        frequency_sigma: 0.2  # wide, so that the network learns to read the frequency from its window
     count: 100
 trainer:
-  max_epochs: 8
+  max_epochs: 4
   check_val_every_n_epoch: 2
   gradient_clip_val: 1.0

@@ -42,7 +42,7 @@ class WindowImputer(Imputer):
         horizon: int,
         hidden: int = 128,
         layers: int = 4,
-        dropout: float = 0.3,
+        dropout: float = 0.7,
         observation_noise: bool = False,
         dt_s: float | None = None,
     ) -> None:

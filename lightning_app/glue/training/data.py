@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -9,6 +10,7 @@ from typing import Any, Literal
 from pytorch_lightning import LightningDataModule
 
 import lightning_app
+from lightning_app.glue.reading.options import Options
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.record import Record
 from lightning_app.numerics.simulators.protocol import Simulation
@@ -38,6 +40,9 @@ class ImputerData(LightningDataModule, ABC):
         super().__init__()
         self.files = [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files or []]
         self.reading: dict[str, Any] = {"dt_s": dt_s, "units": units, **(reading or {})}
+        known = [field.name for field in fields(Options)]
+        if unknown := self.reading.keys() - known:
+            raise InputError(f"there is no reading option {min(unknown)!r}; choose from {', '.join(known)}")
 
     @abstractmethod
     def held_out(self, split: Split) -> Sequence[Simulation]:

@@ -44,7 +44,7 @@ class WindowModule(ImputerModule):
         horizon: int = 1,
         hidden: int = 128,
         layers: int = 4,
-        dropout: float = 0.3,
+        dropout: float = 0.7,
         observation_noise: bool = False,
         prior_length_scale: float = 1.0,
         learning_rate: float = 0.004,

@@ -93,7 +93,7 @@ class WindowData(ImputerData):
         count: int = 100,
         seed: int = 0,
         held_out_share: float = 0.1,
-        batch_size: int = 256,
+        batch_size: int = 128,
         cache_dir: Path = Path("data/simulations"),
         **kwargs: Any,
     ) -> None:
@@ -105,6 +105,8 @@ class WindowData(ImputerData):
         self.simulator, self.folder, self.count, self.seed = simulator, folder, count, seed
         self.held_out_share, self.batch_size, self.cache_dir = held_out_share, batch_size, cache_dir
         self._splits: dict[Split, list[Simulation]] = {}
+        self._training: Windows | None = None
+        self._restored = {"served": 0}
 
     def split(self, name: Split) -> list[Simulation]:
         """The complete simulations of one set."""
@@ -131,7 +133,9 @@ class WindowData(ImputerData):
         return Windows(self.split(split), window, horizon, self.batch_size, self.seed, endless=split == "train")
 
     def train_dataloader(self) -> Windows:
-        return self._for_model("train")
+        self._training = self._for_model("train")
+        self._training.load_state_dict(self._restored)
+        return self._training
 
     def val_dataloader(self) -> Windows:
         return self._for_model("val")
@@ -139,10 +143,17 @@ class WindowData(ImputerData):
     def test_dataloader(self) -> Windows:
         return self._for_model("test")
 
+    # Lightning does not restore a loader's state once `estimated_stepping_batches` has been read, so do it here.
+
+    def state_dict(self) -> dict[str, int]:
+        return self._training.state_dict() if self._training else self._restored
+
+    def load_state_dict(self, state_dict: dict[str, int]) -> None:
+        self._restored = state_dict
+
     def _for_model(self, split: Split) -> Windows:
-        assert self.trainer is not None
-        arguments = self.trainer.lightning_module.network.arguments  # type: ignore[union-attr]
-        return self.windows(split, arguments["window"], arguments["horizon"])  # type: ignore[index, arg-type]
+        trainer: Any = self.trainer
+        return self.windows(split, trainer.lightning_module.network.window, trainer.lightning_module.network.horizon)
 
     def _load(self) -> list[Simulation]:
         if self.folder is not None:

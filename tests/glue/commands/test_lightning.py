@@ -1,0 +1,295 @@
+"""`fit`, `validate`, `test` and `predict` through the real command line, cut short."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import yaml
+
+import lightning_app
+from lightning_app.glue.commands import main
+from lightning_app.networks.checkpoints import identity, load_imputer
+
+PAPERS = ["lstm", "autoencoder", "tf_autoencoder", "dense"]
+SHORT = "--trainer.max_epochs 2 --trainer.limit_train_batches 3 --trainer.limit_val_batches 2"
+SCORING = "--trainer.check_val_every_n_epoch 1 --scoring.draws 5 --scoring.figures false --scoring.records"
+# An odd batch and three validation records, so that nothing divides between two processes.
+TINY = (
+    f"--config tf_autoencoder {SHORT} {SCORING} 3 --model.hidden 8 --data.batch_size 33 "
+    "--data.simulator own.Noise --data.count 12 --data.held_out_share 0.25"
+)
+OWN_CODE = """
+import os, signal
+import numpy as np
+from pytorch_lightning import Callback
+from lightning_app.numerics.simulators import Simulation
+
+class Noise:
+    def __init__(self, dt_s: float = 0.02):
+        self.dt_s = dt_s
+
+    def simulate(self, rng: np.random.Generator) -> Simulation:
+        with open("calls.txt", "a") as calls:
+            calls.write("x")
+        return Simulation(rng.normal(size=80).cumsum(), self.dt_s)
+
+class Kill(Callback):
+    def on_train_batch_start(self, trainer, *_):
+        if trainer.global_step == 5:
+            os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+def needs_gpus(count):
+    return pytest.mark.skipif(torch.cuda.device_count() < count, reason=f"needs {count} GPU(s)")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    """A user's working folder, with their own simulator and a damaged record at 50 Hz."""
+    (tmp_path / "own.py").write_text(OWN_CODE)
+    values = np.sin(2 * np.pi * 2 * np.arange(400) * 0.02 + 0.3) + np.random.default_rng(0).normal(0, 0.1, 400)
+    values[[0, 50, 53, *range(200, 215), 399]] = np.nan
+    np.save(tmp_path / "damaged.npy", values)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(Path(lightning_app.__file__).parents[1]))
+    monkeypatch.setenv("PL_GLOBAL_SEED", "0")  # so that what Lightning sets is undone after the test
+    if sys.platform == "linux":
+        monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    return tmp_path
+
+
+def run(line):
+    assert main(line.split()) == 0
+
+
+def launch(line, launcher):
+    """Run in two real processes, which Lightning starts or which are two torchrun nodes on loopback."""
+    command = ["-m", "lightning_app", *line.split(), "--trainer.strategy=ddp", "--trainer.accelerator=cpu"]
+    commands = [[*command, "--trainer.devices=2"]]
+    if launcher == "torchrun":
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        torchrun = f"-m torch.distributed.run --nnodes 2 --master-addr 127.0.0.1 --master-port {port} --node-rank"
+        commands = [[*torchrun.split(), node, *command, "--trainer.num_nodes=2"] for node in "01"]
+    processes = [subprocess.Popen([sys.executable, *arguments]) for arguments in commands]
+    try:
+        assert [process.wait(600) for process in processes] == [0] * len(processes)
+    finally:
+        for process in processes:
+            process.terminate()
+
+
+def logged(name, version=0):
+    """Each scalar's last value."""
+    return pd.read_csv(f"runs/{name}/version_{version}/metrics.csv").ffill().iloc[-1]
+
+
+def weights(name, version=0):
+    return load_imputer(f"runs/{name}/version_{version}/weights.pt").state_dict()
+
+
+def predicting(name, source=None):
+    files = "--data.files damaged.npy --data.dt_s 0.02 --prediction.figures false"
+    return f"predict --config {name} --weights {source or name} {files} --prediction.draws 7 --prediction.seed 3"
+
+
+def ensemble(folder):
+    (path,) = Path(folder).glob("*/*/result.nc")
+    return lightning_app.load(path).ensemble
+
+
+@pytest.mark.parametrize("config", [*PAPERS, "dense --config finite_fault", "lstm --config mixed_precision"])
+def test_each_shipped_config_trains_and_is_scored_beside_zero_fill(config):
+    run(f"fit --config {config} {SHORT} {SCORING} 1 --scoring.share 0.02 --data.count 3 --data.batch_size 16")
+    name = config.split()[0]
+    scalars = logged(name)
+    assert np.isfinite(scalars).all()
+    for stage in ("train", "val"):
+        assert scalars[f"{stage}/loss"] == pytest.approx(scalars[f"{stage}/nll"] + scalars[f"{stage}/kl"])
+    for score in ("e", "e_lost", "crps", "p95_time", "p95_frequency", "delta95", "w_f_hz", "psd_crps_db"):
+        assert {f"val/{score}", f"val_zero_fill/{score}"} <= set(scalars.index)
+    assert scalars["val/delta95"] > scalars["val_zero_fill/delta95"] == 0
+    last = load_imputer(f"runs/{name}/version_0/checkpoints/last.ckpt")
+    assert (last.kind, last.arguments["dt_s"]) == (name, 0.02)
+    torch.testing.assert_close(last.state_dict(), weights(name), rtol=0, atol=0)
+
+
+def test_validate_and_test_run_the_checkpoint_as_it_was_built():
+    run(f"fit {TINY} --model.window 4")
+    run(f"validate {TINY} --ckpt_path last")
+    run(f"test {TINY} --weights runs/tf_autoencoder/version_0/weights.pt")
+    fitted, validated, tested = (logged("tf_autoencoder", version) for version in range(3))
+    scores = validated.filter(like="val")
+    pd.testing.assert_series_equal(scores, fitted[scores.index], check_names=False)
+    table = pd.read_csv("runs/tf_autoencoder/version_2/test/scores.csv", index_col="score")
+    assert table.model.crps == pytest.approx(tested["test/crps"]) != validated["val/crps"]
+
+
+def test_fit_starts_from_shipped_weights_with_another_dropout_rate():
+    run(f"fit --config dense --weights dense {SHORT} {SCORING} 0 --data.count 3 --model.dropout 0.1 --name tuned")
+    assert load_imputer("runs/tuned/version_0/weights.pt").dropout == 0.1
+    torch.testing.assert_close(weights("tuned"), load_imputer("dense").state_dict(), atol=0.05, rtol=0)
+
+
+def test_field_case_13_draws_vary_where_lost_after_the_retraining_that_the_refusal_names(capsys):
+    values = np.sin(2 * np.pi * 2 * np.arange(1000) * 0.01 + 0.3)
+    values[400:500] = np.nan
+    np.save("damaged.npy", values)
+    options = "--data.dt_s 0.01 --prediction.draws 20 --prediction.out out"
+    assert main(f"{predicting('dense')} {options}".split()) == 1
+    retrain = capsys.readouterr().err.split("`")[1].removeprefix("gapspec ")
+    run(f"{retrain} {SHORT} {SCORING} 0 --data.count 3 --name retrained")
+    source = "runs/retrained/version_0/checkpoints/last.ckpt"
+    run(f"{predicting('dense', source)} {options}")
+    spread = np.ptp(ensemble("out"), axis=0)
+    assert (spread[400:500] > 0).all()
+    assert (np.delete(spread, np.s_[400:500]) == 0).all()
+    direct = lightning_app.reconstruct(values, dt_s=0.01, draws=20, seed=3, method=source)
+    np.testing.assert_allclose(ensemble("out"), direct.ensemble, atol=1e-6)
+
+
+def test_predict_keeps_files_of_one_name_apart_and_records_the_model():
+    Path("other").mkdir()
+    np.save("other/damaged.npy", 2 * np.load("damaged.npy"))
+    run(f"{predicting('dense')} --data.files [damaged.npy,other/damaged.npy]")
+    first, second = (lightning_app.load(path) for path in sorted(Path("runs/dense/version_0").rglob("result.nc")))
+    assert sorted(abs(result.ensemble[0, 1]) for result in (first, second)) == pytest.approx(
+        abs(np.load("damaged.npy")[1]) * np.array([1, 2])
+    )
+    assert (first.model, first.seed) == (identity("dense"), 3)
+
+
+def test_observation_noise_can_be_turned_on_for_shipped_weights():
+    run(f"{predicting('dense')} --prediction.out plain")
+    run(f"{predicting('dense')} --prediction.out noisy --model.observation_noise true")
+    assert ensemble("noisy").var(axis=0).sum() > 1.3 * ensemble("plain").var(axis=0).sum()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit", "--config"),
+        ("fit --config nowhere.yaml", "no config 'nowhere.yaml'"),
+        ("fit --config lstm --model.colour red", "colour"),
+        ("fit --config lstm --model.dropout 1", "dropout must be"),
+        ("fit --config lstm --data.simulator.magnitude 20", "magnitude"),
+        ("fit --config lstm --ckpt_path damaged.npy", "not a checkpoint"),
+        ("fit --config lstm --ckpt_path lstm", "cannot resume"),
+        ("fit --config lstm --weights lstm --model.hidden 8", "do not fit"),
+        ("predict --config lstm --data.files damaged.npy", "needs trained weights"),
+        ("test --config lstm --ckpt_path last", "needs trained weights"),
+        ("predict --config lstm --weights dense", "use its own config"),
+        ("predict --config lstm --weights lstm", "--data.files"),
+        ("predict --config lstm --weights lstm --data.files absent.csv", "absent.csv"),
+        ("predict --config lstm --weights lstm --data.files damaged.npy", "--data.dt_s"),
+        ("predict --config lstm --weights lstm --data.reading.colour red", "no reading option 'colour'"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_no_run(line, message, capsys):
+    assert main(line.split()) == 1
+    (error,) = capsys.readouterr().err.splitlines()
+    assert message in error
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("launcher", ["lightning", "torchrun"])
+def test_two_processes_simulate_once_and_reach_the_weights_and_metrics_of_one(launcher):
+    launch(f"fit {TINY} --name two", launcher)
+    assert len(Path("calls.txt").read_text()) == 12 + 2  # each process makes one record to name the cache
+    assert [path.name for path in Path("runs/two").iterdir()] == ["version_0"]
+    run(f"fit {TINY} --name one")
+    torch.testing.assert_close(weights("two"), weights("one"), atol=1e-5, rtol=0)
+    one, two = (logged(name).drop("train/step_loss", errors="ignore") for name in ("one", "two"))
+    pd.testing.assert_series_equal(two, one, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("name", "launcher"), [("tf_autoencoder", "torchrun"), ("dense", "lightning")])
+def test_two_processes_draw_the_ensemble_of_one(name, launcher):
+    launch(f"{predicting(name)} --prediction.out two", launcher)
+    run(f"{predicting(name)} --prediction.out one")
+    assert len(np.unique(ensemble("two"), axis=0)) == 7
+    np.testing.assert_allclose(ensemble("two"), ensemble("one"), atol=1e-4)
+
+
+@pytest.mark.parametrize("saving", ["", "--checkpoint.every_n_train_steps 2"], ids=["each epoch", "within an epoch"])
+def test_a_killed_fit_resumes_to_the_weights_of_an_unbroken_one(saving):
+    line = f"fit {TINY} --trainer.max_epochs 3 {saving} --ckpt_path last"
+    killed = subprocess.run([sys.executable, "-m", "lightning_app", *line.split(), "--trainer.callbacks+=own.Kill"])
+    assert killed.returncode == -signal.SIGKILL
+    assert torch.load("runs/tf_autoencoder/version_0/checkpoints/last.ckpt")["global_step"] == (4 if saving else 3)
+    run(f"{line} --seed_everything 1")  # a fresh start would now end elsewhere
+    run(f"{line} --name unbroken")
+    torch.testing.assert_close(weights("tf_autoencoder", 1), weights("unbroken"), rtol=0, atol=0)
+
+
+def test_wandb_offline_and_tensorboard_get_the_metrics_and_figures(folder, monkeypatch):
+    import wandb
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    for name in ("CACHE", "CONFIG", "DATA"):
+        monkeypatch.setenv(f"WANDB_{name}_DIR", str(folder / "home"))
+    run(f"fit {TINY} --trainer.max_epochs 1 --scoring.figures true --config wandb --config tensorboard")
+    wandb.teardown()
+
+    (offline,) = Path("runs/wandb").glob("offline-run-*")
+    history = next(offline.glob("*.wandb")).read_bytes()
+    for key in ("train/nll", "train/kl", "val/p95_time", "val/w_f_hz", "val_zero_fill/e", "own.Noise", "model.ckpt"):
+        assert key.encode() in history
+    staged = [path.read_bytes() for path in (folder / "home").rglob("*") if path.is_file()]
+    assert Path("runs/tf_autoencoder/version_0/checkpoints/last.ckpt").read_bytes() in staged
+    assert {path.name.split("_")[0] for path in offline.rglob("*.png")} == {"record", "psd", "calibration"}
+    assert json.loads(next(offline.rglob("*.table.json")).read_text())["columns"] == ["score", "model", "zero_fill"]
+
+    events = EventAccumulator("runs/tensorboard/version_0").Reload()
+    assert set(events.Tags()["images"]) == {"val/record", "val/psd", "val/calibration"}
+    assert events.Scalars("val/crps")[-1].value == pytest.approx(logged("tf_autoencoder")["val/crps"])
+
+
+def test_with_no_logger_config_nothing_opens_a_connection_or_starts_a_process(monkeypatch):
+    attempts = []
+
+    def refuse(*arguments, **_):
+        attempts.append(arguments)
+        raise OSError("refused by the test")
+
+    for owner, name in [(socket.socket, "connect"), (socket.socket, "connect_ex"), (socket.socket, "sendto")]:
+        monkeypatch.setattr(owner, name, refuse)
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    monkeypatch.setattr(subprocess.Popen, "__init__", refuse)  # wandb would connect from a process of its own
+    run(f"fit {TINY}")
+    run(predicting("dense"))
+    assert not attempts
+
+
+def test_the_multi_gpu_config_stacks_on_a_models(capsys):
+    with pytest.raises(SystemExit):
+        main(["fit", "--config", "lstm", "--config", "multi_gpu", "--config", "mixed_precision", "--print_config"])
+    trainer = yaml.safe_load(capsys.readouterr().out)["trainer"]
+    assert (trainer["strategy"], trainer["precision"], trainer["gradient_clip_val"]) == ("ddp", "bf16-mixed", 1)
+
+
+@needs_gpus(1)
+@pytest.mark.parametrize("name", ["tf_autoencoder", "default"])
+def test_cuda_predicts_the_cpus_ensemble(name):
+    for accelerator in ("cpu", "cuda"):
+        run(
+            f"{predicting(name)} --config mixed_precision --trainer.accelerator {accelerator} --prediction.out {accelerator}"
+        )
+    np.testing.assert_allclose(ensemble("cuda"), ensemble("cpu"), atol=0.01)
+
+
+@needs_gpus(2)
+def test_several_gpus_train_in_mixed_precision():
+    line = f"fit {TINY} --config multi_gpu --config mixed_precision"
+    subprocess.run([sys.executable, "-m", "lightning_app", *line.split()], check=True)
+    assert np.isfinite(logged("tf_autoencoder")).all()
