@@ -8,10 +8,8 @@ gaps: 10
 draws: 500
 evolutionary: true
 networks:
-  - architecture: [lstm, dense]
-    window: 10
-    horizon: 1
-    dropout: 0.8
+  - {architecture: lstm, window: 10, horizon: 1, dropout: 0.7}
+  - {architecture: dense, window: 10, horizon: 1, dropout: 0.6}
 methods: [default, zero_fill]
 simulator:
   class_path: lightning_app.numerics.simulators.FiniteFault
@@ -32,4 +30,4 @@ data:
   count: 100
   batch_size: 128
 trainer:
-  max_steps: 1000
+  max_steps: 800

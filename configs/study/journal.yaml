@@ -10,17 +10,20 @@ networks:
   - architecture: lstm
     window: &windows [2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 15, 16, 18, 20, 22, 24, 25, 26, 28, 30, 35, 40, 45, 50]
     horizon: [1, 3]
-    dropout: 0.8
+    dropout: 0.7
   - architecture: [autoencoder, tf_autoencoder]
     window: *windows
     horizon: [2, 3, 4, 5]
-    dropout: 0.8
+    dropout: 0.7
 methods: [default, zero_fill]
 simulator:
   class_path: lightning_app.numerics.simulators.Sabetta2021
   init_args:
     dt_s: 0.02
+    vs30_m_s: uniform(800, 1500)
+    frequency_sigma: 0.2
 data:
   count: 100
+  batch_size: 128
 trainer:
   max_epochs: 8

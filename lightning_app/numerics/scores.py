@@ -39,7 +39,7 @@ def wasserstein_hz(frequency_hz: Floats, density: Floats, truth: Floats, order: 
     def distance(cumulative: Floats) -> float:
         shares = np.union1d(cumulative, target)
         moved_hz = frequency_hz[np.searchsorted(cumulative, shares)] - frequency_hz[np.searchsorted(target, shares)]
-        return (np.diff(shares, prepend=0) @ np.abs(moved_hz) ** order) ** (1 / order)
+        return float(np.diff(shares, prepend=0) @ np.abs(moved_hz) ** order) ** (1 / order)
 
     target = _cumulative(truth)
     return np.apply_along_axis(distance, -1, _cumulative(density))

@@ -87,7 +87,9 @@ def _cell(study: Study, case: Case, ensemble: Floats) -> dict[str, Any]:
     }
 
     true = epsd(truth, dt_s)
-    mean = sum(epsd(part, dt_s).density.sum(axis=0) for part in chunks(ensemble, 50_000)) / len(ensemble)
+    mean = np.zeros_like(true.density)
+    for part in chunks(ensemble, 50_000):
+        mean += epsd(part, dt_s).density.sum(axis=0) / len(ensemble)
     misplaced, energy = np.trapezoid([np.abs(mean - true.density), true.density], true.frequency_hz, axis=1).sum(axis=1)
     scores["epsd_error"] = misplaced / energy
     scores["energy_ratio"] = ensemble.var(axis=1).mean() / truth.var()

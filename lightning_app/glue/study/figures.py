@@ -135,12 +135,13 @@ class Figures:
     def _evolutionary(self, figure: Figure) -> None:
         first = self.cases[0]
         true = epsd(first.truth, first.damaged.dt_s)
-        norm = LogNorm(true.density.max() / 1e3, true.density.max())
+        floor = true.density.max() / 1e3
+        norm = LogNorm(floor, true.density.max())
         axes = figure.subplots(1 + len(self.best), len(self._columns), sharex=True, sharey=True, squeeze=False)
         for (row, column), ax in np.ndenumerate(axes):
             case = self._columns[column]
             density = self._cell(row - 1, case)["epsd"] if row else true.density
-            mesh = ax.pcolormesh(true.time_s, true.frequency_hz, density.clip(norm.vmin), norm=norm, cmap="magma_r")
+            mesh = ax.pcolormesh(true.time_s, true.frequency_hz, density.clip(floor), norm=norm, cmap="magma_r")
             title = f"{self.best[row - 1].label}, {case.missing:.0%}" if row else f"truth; {case.missing:.0%} shaded"
             if not row:
                 marks = {"transform": ax.get_xaxis_transform(), "color": plots.SKY, "alpha": 0.4, "linewidth": 0}

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from typing import Any
 
 from pytorch_lightning import Trainer, seed_everything
 from pytorch_lightning.plugins.environments import LightningEnvironment
@@ -21,11 +22,12 @@ def trained(study: Study, model: Model) -> Imputer:
     logging.getLogger("pytorch_lightning").setLevel(logging.WARNING)  # or each network brings its own banner
     seed_everything(study.seed, verbose=False)
     # Shards are independent, so Lightning must not join the tasks of a SLURM job into one training run.
-    alone = {"devices": 1, "plugins": LightningEnvironment()}
+    trainer: dict[str, Any] = {"devices": 1, "logger": False, "plugins": LightningEnvironment(), **study.trainer}
+    source: dict[str, Any] = {"seed": study.seed, "cache_dir": study.out / "simulations", **study.data}
     try:
         module = WindowModule(**model.settings)
-        data = WindowData(study.simulator, **{"seed": study.seed, "cache_dir": study.out / "simulations"} | study.data)
-        device = Trainer(logger=False, **alone | study.trainer).strategy.root_device
+        data = WindowData(study.simulator, **source)
+        device = Trainer(**trainer).strategy.root_device
     except TypeError as error:
         raise InputError(f"cannot build {model.label}: {error}") from None
     if not path.exists():
@@ -37,7 +39,7 @@ def trained(study: Study, model: Model) -> Imputer:
                     f"add --dt_s {step_s:g} to resample it"
                 )
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
-            network = train(module, data, **alone | study.trainer)
+            network = train(module, data, **trainer)
         with written_whole(path) as draft:
             save_imputer(network, draft)
     return load_imputer(path).to(device)

@@ -1,0 +1,52 @@
+import json
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+from scipy.signal import lfilter
+
+from lightning_app.glue.commands import check, main
+from lightning_app.networks.checkpoints import load_imputer
+
+
+@pytest.fixture
+def values():
+    return lfilter([1], [1, -1.2, 0.6], np.random.default_rng(0).normal(size=2000))
+
+
+def checked(folder, values, *options):
+    np.save(folder / "ar.npy", values)
+    arguments = [str(folder / "ar.npy"), "--dt", "0.02", "--trials", "5", "--out", str(folder / "out"), *options]
+    assert main(["check", *arguments]) == 0
+    (path,) = folder.glob("out/*/*/check.json")
+    assert imread(path.with_name("calibration.png")).std() > 0
+    return json.loads(path.read_text())["checks"]
+
+
+def test_the_default_method_is_calibrated_on_a_gaussian_autoregression(tmp_path, values, capsys):
+    checks = checked(tmp_path, values)
+    assert list(checks) == ["random", "gaps"]
+    printed = capsys.readouterr().out
+    for one in checks.values():
+        assert 0.92 <= one["samples"]["coverage"] <= 0.98
+        assert f"{one['samples']['coverage']:.1%}" in printed
+    errors = checks["random"]["samples"]["errors"]
+    assert errors["mean"] < errors["linear_fill"] < errors["zero_fill"]
+
+
+def test_narrowed_bands_are_exposed_on_a_record_with_gaps(tmp_path, values, monkeypatch, capsys):
+    class Narrowed:
+        def impute(self, *arguments):
+            ensemble = load_imputer("default").impute(*arguments)
+            return (ensemble + ensemble.mean(axis=0)) / 2
+
+    values[500:560] = values[1200:1230] = np.nan
+    assert checked(tmp_path, values, "--trials", "10")["alike"]["samples"]["verdict"] == "holds"
+    monkeypatch.setattr(check, "load_imputer", lambda name: Narrowed())
+    assert checked(tmp_path, values)["alike"]["samples"]["coverage"] < 0.8
+    assert "too narrow" in capsys.readouterr().out
+
+
+def test_a_missing_file_gets_one_line(tmp_path, capsys):
+    assert main(["check", str(tmp_path / "absent.csv")]) == 1
+    assert capsys.readouterr().err.count("\n") == 1
