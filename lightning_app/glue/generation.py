@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from lightning_app.glue.results.result import Result, check_size
-from lightning_app.numerics.motions import compatible_motions
+from lightning_app.numerics.motions import compatible_motions, steadied
 from lightning_app.numerics.record import Floats
 
 SOURCE_DRAWS = 64  # enough for a median response spectrum that is smoothed anyway
@@ -21,7 +21,7 @@ def generate(result: Result, count: int = 20, seed: int = 0) -> Floats:
     seed = int(record.rng(seed).integers(2**63))
     size = (record.values.size, record.dt_s, count, seed)
     if result.acceleration_units is None:
-        return compatible_motions(result.epsd.spectrum, *size) + result.ensemble.mean()
+        return compatible_motions(steadied(result.epsd.spectrum), *size) + result.ensemble.mean()
     source = result.acceleration(result.ensemble[: SOURCE_DRAWS if record.lost.any() else 1])
     epsd = replace(result, ensemble=source).epsd if record.quantity == "velocity" else result.epsd
     return compatible_motions(epsd.spectrum, *size, source)

@@ -27,7 +27,7 @@ def band(draws: ArrayLike, level: float = LEVEL) -> Band:
     """
     if not 0 < level < 1:
         raise InputError(f"the level of an interval must lie between 0 and 1, not {level}")
-    return Band(*np.quantile(draws, [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0, method="weibull"))
+    return Band(*np.quantile(np.asarray(draws), [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0, method="weibull"))
 
 
 class Tails:

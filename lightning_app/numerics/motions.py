@@ -1,6 +1,7 @@
 """New motions that share a record's evolutionary spectrum, for Monte Carlo analysis."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy import fft, ndimage
@@ -16,6 +17,7 @@ PASSES = 3
 LONGEST_PERIOD_S = 20.0
 PERIODS_PER_OCTAVE = 4
 MAX_GAIN = 2.0
+STEADY_CYCLES = 10
 
 
 def compatible_motions(
@@ -49,6 +51,18 @@ def compatible_motions(
         for chunk in chunks(motions[:count]):
             chunk[:] = corrected(chunk)
     return motions[:count]
+
+
+def steadied(spectrum: EvolutionarySpectrum) -> EvolutionarySpectrum:
+    """A record's spectrum on even time steps, with each frequency averaged over some cycles and the energy kept.
+
+    The spectrum of one record of a steady process, such as the sea, shows that record's chance wave groups.
+    Random phases on top of them would count the chance twice, and give peaks that the process never has.
+    """
+    steps = np.minimum(STEADY_CYCLES / (spectrum.frequency_hz * spectrum.time_s[1]), spectrum.time_s.size)
+    rows = zip(spectrum.density, steps, strict=True)
+    density = np.array([ndimage.gaussian_filter1d(row, spread, mode="mirror") for row, spread in rows])
+    return replace(spectrum, density=density)
 
 
 def _correction(pilots: Floats, accelerations: Floats, dt_s: float) -> Callable[[Floats], Floats]:

@@ -31,7 +31,7 @@ class FourierSpectrum(NamedTuple):
 
 def complete_samples(values: ArrayLike, dt_s: float) -> Floats:
     """`values` as (..., time) floats, or an InputError if no spectrum can be taken of them."""
-    samples = np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)
+    samples: Floats = np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)
     if not 0 < dt_s < np.inf:
         raise InputError(f"the time step must be a positive number of seconds, not {dt_s}")
     if samples.ndim == 0 or samples.shape[-1] < 2 or not samples.size:

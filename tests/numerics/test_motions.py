@@ -3,7 +3,7 @@ import pytest
 from scipy import signal
 
 from lightning_app import epsd, response_spectrum
-from lightning_app.numerics.motions import compatible_motions
+from lightning_app.numerics.motions import compatible_motions, steadied
 
 DT_S, SAMPLES = 0.02, 1000
 
@@ -44,3 +44,13 @@ def test_motions_differ_and_end_at_rest(motions):
 def test_a_motion_does_not_depend_on_how_many_are_drawn(source, motions):
     few = compatible_motions(epsd(source, DT_S), SAMPLES, DT_S, 3, 0, source[None])
     np.testing.assert_allclose(few, motions[:3], atol=1e-10)
+
+
+def test_motions_of_a_steady_process_have_its_peaks():
+    sos = signal.butter(2, [0.1, 0.2], "bandpass", output="sos")
+    sea = signal.sosfilt(sos, np.random.default_rng(0).normal(size=(50, 2000)))
+    drawn = compatible_motions(steadied(epsd(sea[0], 0.25)), 2000, 0.25, 50, 0)
+    assert drawn.var() == pytest.approx(sea[0].var(), rel=0.05)
+    assert np.abs(drawn).max(axis=1).mean() / drawn.std() == pytest.approx(
+        np.abs(sea).max(axis=1).mean() / sea.std(), rel=0.08
+    )

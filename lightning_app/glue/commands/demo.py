@@ -23,7 +23,9 @@ GAP_AFTER_ENERGY, GAP_S, LOST_SHARE = 0.3, 2.0, 0.3
 
 
 def main(command: str, arguments: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(prog=f"gapspec {command}", description=__doc__.split(": ")[1].capitalize())
+    parser = argparse.ArgumentParser(
+        prog=f"gapspec {command}", description="Damage a real accelerogram, reconstruct it and compare with the truth."
+    )
     parser.add_argument("--out", type=Path, default=Path("demo"), metavar="DIR", help="default: %(default)s")
     parser.add_argument("--method", default="default", metavar="NAME_OR_CHECKPOINT", help="default: %(default)s")
     parser.add_argument("--draws", type=int, default=500, metavar="N", help="default: %(default)s")
@@ -45,7 +47,7 @@ def main(command: str, arguments: Sequence[str]) -> int:
         result.save(folder / "result.nc")
         bar.update(0.1)
         result.save_figures(folder, truth=complete.values)
-    table = options.out / "damaged.csv"
+    table = options.out / f"{record.name}-damaged.csv"
     with written_whole(table) as draft:
         rows = (f"{t:.2f},{'' if np.isnan(x) else x}\n" for t, x in zip(record.time_s, record.values, strict=True))
         draft.write_text("time_s,E-W\n" + "".join(rows), encoding="ascii")

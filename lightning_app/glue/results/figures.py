@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import ArrayLike
 from scipy.ndimage import uniform_filter1d
 
@@ -21,10 +21,12 @@ from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.motions import PILOTS
 from lightning_app.numerics.record import Floats, spans
 from lightning_app.numerics.response import response_spectrum
+from lightning_app.numerics.wavelets import VOICES
 
 HEIGHTS_IN = {"record": 4.8, "psd": 5.2, "epsd": 6.8, "response": 3.7, "motions": 4.8}
 ZOOM_SAMPLES = 160
 EPSD_DECADES = 4
+UNRESOLVED_ROWS = 9  # wavelets of under five cycles per record, which say nothing about time
 
 
 class Figures:
@@ -77,7 +79,7 @@ class Figures:
         plots.trace(whole, time_s, observed, color=plots.GREY)
         whole.axvspan(time_s[zoom][0], time_s[zoom][-1], color="0.93", zorder=0)
         self._mark_lost(whole)
-        whole.set_title("(a) The record and its band; the strip marks what was lost")
+        whole.set_title("(a) The record" + " and its band; the strip marks what was lost" * bool(record.lost.any()))
 
         plots.ribbon(close, time_s[zoom], band.low[zoom], band.high[zoom])
         for draw in self.result.ensemble[:3, zoom]:
@@ -129,6 +131,7 @@ class Figures:
         grid = figure.add_gridspec(2, len(chosen), height_ratios=(3.2, 1))
         ax = figure.add_subplot(grid[0, :])
         plots.spectrum(ax, frequency_hz, psd.band, psd.zero_fill, truth)
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         ax.set(title="(a) Power spectral density", xlabel="Frequency (Hz)", ylabel=f"PSD ({units})")
         for place, index in enumerate(chosen):
             ax.axvline(frequency_hz[index], color="0.85", linewidth=0.7, zorder=0)
@@ -142,15 +145,16 @@ class Figures:
         units = plots.pretty(epsd.units)
         # The lowest frequencies are often empty, and a logarithmic axis would give them half the picture.
         energy = np.cumsum(epsd.mean.sum(axis=1) * np.gradient(epsd.frequency_hz))
-        rows = slice(max(0, int(np.searchsorted(energy, 0.002 * energy[-1])) - 8), None)
+        unresolved = min(UNRESOLVED_ROWS, energy.size // 3)
+        rows = slice(max(unresolved, int(np.searchsorted(energy, 0.002 * energy[-1])) - VOICES), None)
         frequency_hz, peak = epsd.frequency_hz[rows], epsd.mean[rows].max() or 1.0
-        top, bottom = figure.subfigures(2, 1, height_ratios=(1, 1.2))
+        top, bottom = figure.subfigures(2, 1, height_ratios=(1, 1.2), squeeze=False).flat
 
         maps = top.subplots(1, 2, sharey=True)
         beside = ("(b) Zero fill", epsd.zero_fill) if truth is None else ("(b) Truth", truth)
         norm = LogNorm(peak / 10**EPSD_DECADES, peak)
         for ax, (title, density) in zip(maps, [("(a) Mean evolutionary PSD", epsd.mean), beside], strict=True):
-            shown = density[rows].clip(norm.vmin)
+            shown = density[rows].clip(peak / 10**EPSD_DECADES)
             mesh = ax.pcolormesh(epsd.time_s, frequency_hz, shown, norm=norm, cmap="magma_r", rasterized=True)
             ax.set(title=title, xlabel="Time (s)", ylim=frequency_hz[[0, -1]])
             plots.logarithmic(ax, "y")

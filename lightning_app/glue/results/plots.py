@@ -19,7 +19,7 @@ BAND: dict[str, Any] = {"color": SKY, "linewidth": 0.4, "label": "95% band"}
 ZERO_FILL: dict[str, Any] = {"color": VERMILION, "linewidth": 1.1, "linestyle": (0, (4, 1.6)), "label": "zero fill"}
 TRUTH: dict[str, Any] = {"color": "black", "linewidth": 0.9, "label": "truth"}
 
-STYLE = {
+STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
@@ -115,7 +115,7 @@ def density(ax: Axes, draws: Floats, zero_fill: float, truth: float | None) -> N
     if draws.min() > 0 and np.ptp(np.log(draws)) > 1e-4:
         # Smoothed in the logarithm, so that no probability falls below zero.
         logs = np.log(draws)
-        grid = np.linspace(logs.min() - logs.std() / 2, np.quantile(logs, 0.995) + logs.std() / 2, 200)
+        grid = np.linspace(logs.min() - logs.std() / 2, np.quantile(logs, 0.99) + logs.std() / 4, 200)
         height = gaussian_kde(logs)(grid) / np.exp(grid)
         ax.fill_between(np.exp(grid), height / height.max(), color=SKY, linewidth=0)
     for value, style in marks:
@@ -123,7 +123,9 @@ def density(ax: Axes, draws: Floats, zero_fill: float, truth: float | None) -> N
     ax.margins(x=0.06)
     ax.set(yticks=[], ylim=(0, 1.08))
     ax.spines["left"].set_visible(False)
-    ax.xaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 5, 10], min_n_ticks=2))
+    low, high = ax.get_xlim()
+    ticks = [tick for tick in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high) if low <= tick <= high]
+    ax.set_xticks(ticks[:: max(1, len(ticks) - 1)])  # the panel has room for two long labels
     ax.xaxis.set_major_formatter(Powers())
     ax.tick_params(labelsize=7)
 

@@ -15,4 +15,4 @@ def test_the_demo_beats_zero_fill_and_leaves_a_file_to_try(tmp_path, capsys):
     assert np.abs(result.ensemble.mean(axis=0) - truth).mean() < np.abs(result.zero_filled - truth).mean()
     assert len(list(path.parent.glob("*.png"))) == 5
     assert f"{np.abs(truth - truth.mean()).max():.3g}" in capsys.readouterr().out
-    np.testing.assert_allclose(read(tmp_path / "damaged.csv", units="m/s2")[0].values, result.record.values)
+    np.testing.assert_allclose(read(tmp_path / "AKT013-damaged.csv", units="m/s2")[0].values, result.record.values)
