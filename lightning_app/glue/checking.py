@@ -141,7 +141,9 @@ def check(
             damaged = replace(record, values=np.where(hidden, np.nan, record.values))
         if not hidden.any():
             raise InputError(f"this damage hides no observed sample of {record.component}; ask for more")
-        hidden_samples, longest = hidden_samples + hidden.sum(), max(longest, np.diff(spans(hidden)).max())
+        starts, stops = spans(damaged.lost).T
+        longest = max(longest, (stops - starts)[np.logical_or.reduceat(hidden, starts)].max())
+        hidden_samples += hidden.sum()
 
         ensemble = imputer.impute(damaged, range(draws), seed, lambda done: progress(done / trials))
         simple = np.array([record.values, *(fill(damaged) for fill in FILLS.values())])
@@ -157,7 +159,7 @@ def check(
             parts.setdefault(key, []).append(np.array(columns))
 
     damage = (
-        f"{hidden_samples / trials:,.0f} samples a trial, in stretches of up to {longest * record.dt_s:.3g} s, "
+        f"{hidden_samples / trials:,.0f} samples a trial, in gaps of up to {longest * record.dt_s:.3g} s, "
         f"{trials} {'trial' if trials == 1 else 'trials'}"
     )
     return Check(pattern, damage, [_pooled(*key, np.hstack(columns)) for key, columns in parts.items()])
