@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -24,5 +24,11 @@ class Simulation:
 class Simulator(Protocol):
     """Any class with this method can be named by `class_path` in a config."""
 
-    def simulate(self, rng: np.random.Generator) -> Simulation:
-        """Draw the physical parameters and one record, taking all randomness from `rng`."""
+    if TYPE_CHECKING:
+
+        def simulate(self, rng: np.random.Generator) -> Simulation: ...
+
+    else:  # unannotated, or jsonargparse would refuse a user's class that lacks the same annotations
+
+        def simulate(self, rng):
+            """Draw the physical parameters and one record, taking all randomness from `rng`."""
