@@ -18,6 +18,6 @@ data:
         frequency_sigma: 0.2  # wide, so that the network learns to read the frequency from its window
     count: 100
 trainer:
-  max_epochs: 4
-  check_val_every_n_epoch: 2
+  max_epochs: 3
+  check_val_every_n_epoch: 3
   gradient_clip_val: 1.0

@@ -52,7 +52,7 @@ def read_checkpoint(name_or_path: str | Path) -> dict[str, Any]:
 
     path = locate(name_or_path)
     try:
-        stored = torch.load(path, map_location="cpu", weights_only=True)
+        stored = dict(torch.load(path, map_location="cpu", weights_only=True))
         version = int(stored[STAMP]["format_version"])
     except Exception as error:  # a cut or foreign file can fail in the unpickler with almost any type
         raise InputError(f"{path} is not a checkpoint written by `gapspec fit`, or is damaged") from error

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pytorch_lightning import LightningDataModule
 
@@ -16,6 +16,7 @@ from lightning_app.numerics.record import Record
 from lightning_app.numerics.simulators.protocol import Simulation
 
 Split = Literal["train", "val", "test"]
+Loader = TypeVar("Loader")
 
 
 class ImputerData(LightningDataModule, ABC):
@@ -40,6 +41,8 @@ class ImputerData(LightningDataModule, ABC):
         super().__init__()
         self.files = [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files or []]
         self.reading: dict[str, Any] = {"dt_s": dt_s, "units": units, **(reading or {})}
+        self._loader: Any = None
+        self._restored: dict[str, Any] = {}
         known = [field.name for field in fields(Options)]
         if unknown := self.reading.keys() - known:
             raise InputError(f"there is no reading option {min(unknown)!r}; choose from {', '.join(known)}")
@@ -54,6 +57,22 @@ class ImputerData(LightningDataModule, ABC):
         if not self.files:
             raise InputError("there is nothing to complete; name the damaged files with --data.files")
         return [record for file in self.files for record in lightning_app.read(file, **self.reading)]
+
+    def resumed(self, loader: Loader) -> Loader:
+        """Tie a training loader's `state_dict` to the checkpoint, and return the loader.
+
+        Lightning means to do this, but restores nothing once `estimated_stepping_batches` has been read.
+        """
+        self._loader = loader
+        if self._restored:
+            self._loader.load_state_dict(self._restored)
+        return loader
+
+    def state_dict(self) -> dict[str, Any]:
+        return self._restored if self._loader is None else self._loader.state_dict()
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._restored = state_dict
 
     # Plain ranges, which Lightning does not split among processes: the callbacks share out the work themselves,
     # since a distributed sampler pads by repeating items.

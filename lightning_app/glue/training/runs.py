@@ -30,12 +30,14 @@ class WholeCheckpointIO(TorchCheckpointIO):
 class ExportWeights(Callback):
     """Writes weights.pt when training ends: the network without the optimiser, in the form that gapspec ships."""
 
-    def on_train_end(self, trainer: Any, pl_module: Any) -> None:
-        path = Path(trainer.log_dir, "weights.pt")  # a broadcast: every process must ask
+    def on_fit_start(self, trainer: Any, pl_module: Any) -> None:
+        self.path = Path(trainer.log_dir, "weights.pt")  # a broadcast: every process must ask
+
+    def on_fit_end(self, trainer: Any, pl_module: Any) -> None:
         if trainer.is_global_zero and not trainer.fast_dev_run:
-            with written_whole(path) as draft:
+            with written_whole(self.path) as draft:
                 save_imputer(pl_module.network, draft)
-            print(f"wrote {path}")
+            print(f"wrote {self.path}")
 
 
 class LoggedConfig(SaveConfigCallback):

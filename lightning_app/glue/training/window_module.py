@@ -77,6 +77,8 @@ class WindowModule(ImputerModule):
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         steps = self.trainer.estimated_stepping_batches
+        if math.isinf(steps):
+            raise InputError("the learning rate's schedule needs an end; set the trainer's max_epochs or max_steps")
 
         def share(step: int) -> float:
             return min(1, (step + 1) / (WARM_UP_SHARE * steps)) * (1 + math.cos(math.pi * min(1, step / steps))) / 2

@@ -105,8 +105,6 @@ class WindowData(ImputerData):
         self.simulator, self.folder, self.count, self.seed = simulator, folder, count, seed
         self.held_out_share, self.batch_size, self.cache_dir = held_out_share, batch_size, cache_dir
         self._splits: dict[Split, list[Simulation]] = {}
-        self._training: Windows | None = None
-        self._restored = {"served": 0}
 
     def split(self, name: Split) -> list[Simulation]:
         """The complete simulations of one set."""
@@ -133,23 +131,13 @@ class WindowData(ImputerData):
         return Windows(self.split(split), window, horizon, self.batch_size, self.seed, endless=split == "train")
 
     def train_dataloader(self) -> Windows:
-        self._training = self._for_model("train")
-        self._training.load_state_dict(self._restored)
-        return self._training
+        return self.resumed(self._for_model("train"))
 
     def val_dataloader(self) -> Windows:
         return self._for_model("val")
 
     def test_dataloader(self) -> Windows:
         return self._for_model("test")
-
-    # Lightning does not restore a loader's state once `estimated_stepping_batches` has been read, so do it here.
-
-    def state_dict(self) -> dict[str, int]:
-        return self._training.state_dict() if self._training else self._restored
-
-    def load_state_dict(self, state_dict: dict[str, int]) -> None:
-        self._restored = state_dict
 
     def _for_model(self, split: Split) -> Windows:
         trainer: Any = self.trainer

@@ -25,6 +25,10 @@ TINY = (
     f"--config tf_autoencoder {SHORT} {SCORING} 3 --model.hidden 8 --data.batch_size 33 "
     "--data.simulator own.Noise --data.count 12 --data.held_out_share 0.25"
 )
+TINY_DEFAULT = (
+    f"--config default {SHORT} {SCORING} 3 --model.channels 4 --model.hidden 4 --model.passes 2 "
+    "--data.batch_size 1 --data.held_out_count 3 --data.simulator own.Noise --data.simulator.samples 400"
+)
 OWN_CODE = """
 import os, signal
 import numpy as np
@@ -32,13 +36,13 @@ from pytorch_lightning import Callback
 from lightning_app.numerics.simulators import Simulation
 
 class Noise:
-    def __init__(self, dt_s: float = 0.02):
-        self.dt_s = dt_s
+    def __init__(self, samples: int = 80):
+        self.samples = samples
 
     def simulate(self, rng: np.random.Generator) -> Simulation:
         with open("calls.txt", "a") as calls:
             calls.write("x")
-        return Simulation(rng.normal(size=80).cumsum(), self.dt_s)
+        return Simulation(rng.normal(size=self.samples).cumsum(), 0.02)
 
 class Kill(Callback):
     def on_train_batch_start(self, trainer, *_):
@@ -211,7 +215,21 @@ def test_two_processes_simulate_once_and_reach_the_weights_and_metrics_of_one(la
     pd.testing.assert_series_equal(two, one, rtol=1e-4)
 
 
-@pytest.mark.parametrize(("name", "launcher"), [("tf_autoencoder", "torchrun"), ("dense", "lightning")])
+def test_the_default_method_trains_in_two_processes_and_one_finds_the_same_scores():
+    launch(f"fit {TINY_DEFAULT}", "lightning")
+    run(f"validate {TINY_DEFAULT} --ckpt_path last")
+    two, one = (logged("default", version).filter(regex="^val(?!/kl|/loss)") for version in (0, 1))
+    assert len(one) > 10
+    pd.testing.assert_series_equal(two[one.index], one, rtol=1e-4, check_names=False)
+
+
+def test_the_default_config_fine_tunes_its_shipped_weights():
+    run(f"fit --config default --weights default {SHORT} {SCORING} 1 --data.batch_size 1 --data.max_samples 600")
+    assert np.isfinite(logged("default")[["train/nll", "train/kl", "val/nll", "val/crps"]]).all()
+    torch.testing.assert_close(weights("default"), load_imputer("default").state_dict(), atol=0.1, rtol=0)
+
+
+@pytest.mark.parametrize(("name", "launcher"), [("tf_autoencoder", "torchrun"), ("default", "lightning")])
 def test_two_processes_draw_the_ensemble_of_one(name, launcher):
     launch(f"{predicting(name)} --prediction.out two", launcher)
     run(f"{predicting(name)} --prediction.out one")
@@ -219,15 +237,19 @@ def test_two_processes_draw_the_ensemble_of_one(name, launcher):
     np.testing.assert_allclose(ensemble("two"), ensemble("one"), atol=1e-4)
 
 
-@pytest.mark.parametrize("saving", ["", "--checkpoint.every_n_train_steps 2"], ids=["each epoch", "within an epoch"])
-def test_a_killed_fit_resumes_to_the_weights_of_an_unbroken_one(saving):
-    line = f"fit {TINY} --trainer.max_epochs 3 {saving} --ckpt_path last"
+@pytest.mark.parametrize(
+    ("options", "saved_step"),
+    [(TINY, 3), (f"{TINY} --checkpoint.every_n_train_steps 2", 4), (TINY_DEFAULT, 3)],
+    ids=["after an epoch", "within an epoch", "default"],
+)
+def test_a_killed_fit_resumes_to_the_weights_of_an_unbroken_one(options, saved_step):
+    line = f"fit {options} --trainer.max_epochs 3 --scoring.records 0 --name broken --ckpt_path last"
     killed = subprocess.run([sys.executable, "-m", "lightning_app", *line.split(), "--trainer.callbacks+=own.Kill"])
     assert killed.returncode == -signal.SIGKILL
-    assert torch.load("runs/tf_autoencoder/version_0/checkpoints/last.ckpt")["global_step"] == (4 if saving else 3)
+    assert torch.load("runs/broken/version_0/checkpoints/last.ckpt")["global_step"] == saved_step
     run(f"{line} --seed_everything 1")  # a fresh start would now end elsewhere
     run(f"{line} --name unbroken")
-    torch.testing.assert_close(weights("tf_autoencoder", 1), weights("unbroken"), rtol=0, atol=0)
+    torch.testing.assert_close(weights("broken", 1), weights("unbroken"), rtol=0, atol=0)
 
 
 def test_wandb_offline_and_tensorboard_get_the_metrics_and_figures(folder, monkeypatch):
@@ -282,9 +304,8 @@ def test_the_multi_gpu_config_stacks_on_a_models(capsys):
 @pytest.mark.parametrize("name", ["tf_autoencoder", "default"])
 def test_cuda_predicts_the_cpus_ensemble(name):
     for accelerator in ("cpu", "cuda"):
-        run(
-            f"{predicting(name)} --config mixed_precision --trainer.accelerator {accelerator} --prediction.out {accelerator}"
-        )
+        options = f"--config mixed_precision --trainer.accelerator {accelerator} --prediction.out {accelerator}"
+        run(f"{predicting(name)} {options}")
     np.testing.assert_allclose(ensemble("cuda"), ensemble("cpu"), atol=0.01)
 
 
