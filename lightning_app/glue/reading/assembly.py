@@ -78,7 +78,8 @@ def _record(channel: Channel, grid: Grid, dt_s: float, name: str, options: Optio
     }
     findings = [_finding(cause, mask, grid.first, dt_s) for cause, mask in marks.items() if mask.any()]
     known = damage.values[~np.isnan(damage.values)]
-    offset = float(known.mean()) if channel.digitiser_counts and known.size else 0.0
+    # A seismic sensor's offset is an artefact, but the mean of wind or pressure is data.
+    offset = float(known.mean()) if channel.digitiser_counts and quantity != "unknown" and known.size else 0.0
     if channel.stated_peak and options.detect and not findings and known.size == channel.values.size:
         findings += _peak_findings(known - offset, abs(channel.stated_peak))
     metadata = {key: value for key, value in channel.metadata.items() if value is not None and value != ""}

@@ -16,7 +16,9 @@ MAX_FILE_BYTES = 500_000_000
 HEAD_BYTES = 8192
 # K-NET, SLIST and TSPAIR, Seismic Handler, GSE, and alphanumeric SAC (14 rows of reals, then one of integers).
 OBSPY_TEXT = re.compile(
-    r"\AOrigin Time {2}|\ATIMESERIES |\ADELTA: |^WID[12] |\A(( *-?\d*\.\d\S*){5} *\n){14}( +-?\d+){5} *\n", re.MULTILINE
+    r"\AOrigin Time {2}|\ATIMESERIES |\ADELTA: |^WID[12] |"
+    r"\A( *-?\d*\.\d\S*( +-?\d*\.\d\S*){4} *\n){14} *-?\d+( +-?\d+){4} *\n",
+    re.MULTILINE,
 )
 NOT_RECORDS = {
     (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ"): "it is compressed; unpack it first",
@@ -48,6 +50,8 @@ def read(path: str | os.PathLike[str], **options: Any) -> list[Record]:
 
 
 def _content(path: Path) -> bytes:
+    if path.suffix.lower() in (".wfdisc", ".qhd"):
+        raise InputError("it only points to other files, which are not followed; convert it to miniSEED with ObsPy")
     try:
         with path.open("rb") as file:
             if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
@@ -70,12 +74,12 @@ def _channels(content: bytes, options: Options) -> list[Channel]:
         from lightning_app.glue.reading.tables import from_workbook
 
         return from_workbook(content, options)
-    if b"\0" in content[:HEAD_BYTES]:
+    if b"\0" in content[:HEAD_BYTES] or b"\0" in content.rstrip(b"\0"):
         from lightning_app.glue.reading.formats import seismic
 
         return seismic.parse(content, options)
-    # Old files are padded with the DOS end-of-file mark.
-    text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    # Old files are padded with zeros or the DOS end-of-file mark.
+    text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
     head = text[:HEAD_BYTES].lstrip("\n")
     for provider in PROVIDERS:
         if provider.SIGNATURE.match(head):

@@ -17,10 +17,14 @@ def find_rails(values: Floats) -> Rails | None:
     heights, lengths = runs(values)
     if heights.size < 5:
         return None
-    values = values[lengths[0] - 1 : values.size - lengths[-1] + 1]  # padding is no plateau
+    values = values[lengths[0] * (lengths[0] > 1) : values.size - lengths[-1] * (lengths[-1] > 1)]  # without padding
     low, high = -_rail(-values), _rail(values)
     # Rails often mirror each other, and then a single sample on one side is evidence enough.
-    if values.min() == -values.max() and _piled_up(np.abs(values), fewest=3):
+    if (
+        values.min() == -values.max()
+        and _piled_up(np.abs(values), 3)
+        and not _crests_of_a_tone(np.abs(values) == values.max())
+    ):
         low, high = max(low, values.min()), min(high, values.max())
     return (float(low), float(high)) if low < high and np.isfinite([low, high]).any() else None
 
@@ -28,7 +32,21 @@ def find_rails(values: Floats) -> Rails | None:
 def _rail(values: Floats) -> float:
     if values.max() == 0:  # a signal that rests at zero
         return np.inf
-    return min(float(values.max()) if _piled_up(values) else np.inf, _plateau_edge(values))
+    top = float(values.max())
+    rail = _plateau_edge(values)
+    rail = rail if rail <= top else _crowd_edge(values)
+    if _piled_up(values) and 2 * np.count_nonzero(values == top) > np.count_nonzero(values >= rail):
+        rail = top
+    return np.inf if _crests_of_a_tone(values >= rail) else rail
+
+
+def _crests_of_a_tone(at_top: Mask) -> bool:
+    """A steady tone with few samples a cycle also piles up at its top, but briefly and like clockwork."""
+    visits = spans(at_top)
+    if len(visits) < 4 or np.diff(visits).max() > 2:
+        return False
+    intervals = np.diff(visits[:, 0])
+    return bool(np.mean(intervals % np.median(intervals) == 0) > 0.8)
 
 
 def _piled_up(values: Floats, fewest: int = 2) -> bool:
@@ -36,7 +54,8 @@ def _piled_up(values: Floats, fewest: int = 2) -> bool:
     depths, counts = np.unique(np.round((values.max() - values) / np.ptp(values), 10), return_counts=True)
     if depths.size < 8 or counts[0] < fewest:
         return False
-    excess = counts[0] / counts[1:4].max()
+    # A repeating waveform visits the next levels as often, give or take its arithmetic.
+    excess = counts[0] / max(counts[1:][np.abs(depths[1:] - depth) < 1e-5].sum() for depth in depths[1:6])
     # The top level of a rounded, smooth crest holds up to 2.4 times the samples of the next.
     if excess > 3.5 and counts[0] >= 8:
         return True
@@ -67,6 +86,28 @@ def _plateau_edge(values: Floats) -> float:
     if level == lower == values.max():
         return float(level)
     return float(values[values >= level - max(2.2 * (level - lower), 5e-4 * span)].min())
+
+
+def _crowd_edge(values: Floats) -> float:
+    """The inner edge of a thin band at the top that many brief peaks end in, or infinity if there is none.
+
+    Peaks thin out upwards, and those of a repeating waveform crowd every one of its levels alike.
+    """
+    span = np.ptp(values)
+    heights, _ = runs(values)
+    depth = np.sort(values.max() - heights[heights > values.max() - 0.15 * span])
+    finest = 2 * quantum(values, values[[values.argmax()]])[0]
+    best, edge = 3.0, np.inf
+    for width in (width for width in BAND_WIDTHS * span if finest <= width < 0.01 * span):
+        crowd = np.searchsorted(depth, width, side="right")
+        below = depth[crowd:]
+        if crowd >= 6 and below.size >= 3 and len(spans(values >= values.max() - width)) >= 3:
+            densest = np.max(np.searchsorted(below, below + width) - np.arange(below.size))
+            # Smooth crests of one height crowd their top 2.4 times as much as the band below it.
+            if crowd / (densest + 0.5) > best and crowd + 4 > 5 * densest:
+                best = crowd / (densest + 0.5)
+                edge = values[values >= values.max() - 1.5 * depth[crowd - 1]].min()
+    return float(edge)
 
 
 def wrapped_round(values: Floats) -> tuple[Floats, Mask, Rails] | None:

@@ -6,7 +6,7 @@ both sides of it move by enough steps of the stored resolution to make it all bu
 
 import numpy as np
 
-from lightning_app.numerics.damage.levels import beside, quantum, runs
+from lightning_app.numerics.damage.levels import Indices, beside, quantum, runs
 from lightning_app.numerics.record import Floats, Mask, spans
 
 NEIGHBOURS = 16  # on each side
@@ -22,23 +22,32 @@ def constant_fills(values: Floats) -> tuple[Mask, Mask]:
     at = inner[(lengths[inner] >= 3) | (heights[inner] == 0)]
     if at.size and heights.size > 4:
         length, steps = lengths[at], np.abs(np.diff(heights))
-        resolution = quantum(heights, heights[at])
-        pace = np.median(beside(steps, at - 2, at + 1, NEIGHBOURS), axis=2)
+        nearby = beside(steps, at - 2, at + 1, NEIGHBOURS)
+        pace = np.median(nearby, axis=2)
+        resolution = np.maximum(quantum(heights, heights[at]), _recurring_step(np.hstack(list(nearby))))
         others = beside(lengths, at - 1, at + 1, NEIGHBOURS)
         # The chance that a sample repeats the last: from the signal's pace, and from how often its neighbours do.
-        repeat = np.maximum(resolution / pace.min(axis=0), 1 - 1 / np.median(others, axis=2).max(axis=0))
+        repeat = np.maximum(2 * resolution / pace.min(axis=0), 1 - 1 / np.quantile(others, 0.75, axis=2).max(axis=0))
         log_chance = (length - 1) * np.log(np.minimum(repeat, 1))
         briskest = beside(steps, at - 2, at + 1, 4).max(axis=(0, 2))
         jumped[at] = np.minimum(steps[at - 1], steps[at]) > 5 * np.maximum(briskest, pace.max(axis=0))
-        jumped[at] &= (length >= 3) | (steps[at] > np.ptp(heights[heights != 0]))
-        filled[at] = jumped[at] | (log_chance < IMPOSSIBLE) | (length > 15 * others.max(axis=(0, 2)))
-        filled[at] |= np.isin(heights[at], heights[filled]) & (log_chance < UNLIKELY)
+        jumped[at] &= (length >= 3) | (np.minimum(steps[at - 1], steps[at]) > np.ptp(heights[heights != 0]))
+        filled[at] = jumped[at] | (log_chance < IMPOSSIBLE)
+        suspect = (log_chance < UNLIKELY) | (length > 5 * others.max(axis=(0, 2)))
+        filled[at] |= np.isin(heights[at], heights[filled]) & suspect
         filled[inner] |= _only_zeros(heights[inner], lengths[inner], filled[inner])
         jumped |= filled & (heights == 0)
     return np.repeat(filled, lengths), np.repeat(jumped, lengths)
 
 
-def _only_zeros(heights: Floats, lengths: np.ndarray, filled: Mask) -> Mask:
+def _recurring_step(steps: Floats) -> Floats:
+    """The smallest step that each row takes four times, or 0. It shows the resolution even beside off-grid fills."""
+    ordered = np.sort(steps, axis=1)
+    recurs = ordered[:, 3:] < 1.001 * ordered[:, :-3]
+    return np.where(recurs.any(axis=1), ordered[np.arange(len(ordered)), recurs.argmax(axis=1)], 0)
+
+
+def _only_zeros(heights: Floats, lengths: Indices, filled: Mask) -> Mask:
     """Every zero, where the signal itself has next to none: the values nearest it are far rarer, or none is brief."""
     zero = heights == 0
     levels, visits = np.unique(heights[~zero], return_counts=True)
@@ -62,9 +71,12 @@ def straight_fills(values: Floats) -> Mask:
     tolerance = 2.01 * quantum(known, np.nan_to_num(values[1:-1]))  # rounding three samples bends a line this much
     straight = bend <= tolerance
     lines = spans(straight)
-    start, stop = lines[np.diff(lines)[:, 0] >= 6].T
+    start, stop = lines[np.diff(lines)[:, 0] >= 10].T
     near = beside(np.where(np.isnan(bend), 0.5, straight), start - 1, stop, NEIGHBOURS)
     chance = ((near.sum(axis=2) + 1) / (NEIGHBOURS + 2)).max(axis=0)
+    # Old records were digitised as straight pieces and then filtered, which leaves them nearly straight all around.
+    calm = np.quantile(beside(np.nan_to_num(bend, nan=np.ptp(known)), start - 1, stop, NEIGHBOURS), 0.25, axis=2)
+    chance = np.maximum(chance, tolerance[start] / (calm.min(axis=0) / 2 + tolerance[start]))
     suspect = (chance < 0.4) & ((stop - start) * np.log(chance) < IMPOSSIBLE)
     for first, last in zip(start[suspect], stop[suspect] + 1, strict=True):
         line = values[first : last + 1]

@@ -27,7 +27,7 @@ def quantum(values: Floats, at: Floats) -> Floats:
     blocks = np.minimum.reduceat(spacing, np.arange(0, levels.size, LEVELS_COMPARED))
     padded = np.pad(blocks, 1, mode="edge")
     nearby = np.minimum(blocks, np.minimum(padded[:-2], padded[2:]))
-    return nearby[np.minimum(np.searchsorted(levels, at), levels.size - 1) // LEVELS_COMPARED]
+    return nearby[np.searchsorted(levels[LEVELS_COMPARED::LEVELS_COMPARED], at, side="right")]
 
 
 def beside(series: NDArray, before: Indices, after: Indices, count: int) -> NDArray:

@@ -20,7 +20,7 @@ def markers(values: Floats) -> list[float]:
     certain = (levels == INT32_MIN) | (np.abs(levels) >= NEVER_DATA)
     found = levels[certain].tolist()
     levels, counts = levels[~certain], counts[~certain]
-    customary = np.isin(levels.astype(np.float32), np.float32(CUSTOMARY))
+    customary = np.isin(levels.astype(np.float32), np.array(CUSTOMARY, np.float32))
     ordinary = levels[~customary]
     if ordinary.size < 5:
         return found

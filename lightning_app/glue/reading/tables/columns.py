@@ -14,7 +14,7 @@ from lightning_app.glue.reading.tables.dialect import ABSENT
 from lightning_app.glue.reading.tables.headings import CLOCK, SECONDS_IN, STAMP, Stated, split_unit
 from lightning_app.glue.reading.tables.times import fit_grid, stamp_seconds
 from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Floats, Quantity
+from lightning_app.numerics.record import Floats, Mask, Quantity
 from lightning_app.numerics.units import parse_unit
 
 TIME = re.compile(
@@ -23,11 +23,12 @@ TIME = re.compile(
 )
 COUNTER = re.compile(r"|#|i|n|no\.?|nr\.?|id|idx|index|row|step|record|sample([ _]?(no\.?|number|index))?|unnamed: 0")
 SPECTRAL = re.compile(r"f|per|periods?|freq\w*")
+ORDINATE = re.compile(r"(p?s[av]|psd|fas|spectr\w+)(\b|_)")
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Cells by column, with each row's number in the source as the index."""
+    """Cells by column, with each row's number in the source as the index. `blank` marks rows with nothing written."""
 
     cells: pd.DataFrame
     headings: list[str]
@@ -35,6 +36,7 @@ class Table:
     row_word: str = "line"
     decimal: str = "."
     stated: Stated = field(default_factory=Stated)
+    blank: Mask | None = None
     findings: tuple[str, ...] = ()
 
 
@@ -65,7 +67,7 @@ def to_channels(table: Table, options: Options) -> list[Channel]:
     return [
         replace(
             template,
-            values=_numbers(column.cells.loc[rows], table),
+            values=_samples(column.cells.loc[rows], table),
             component=column.name or (f"column {number}" if len(columns) > 1 else "channel"),
             unit=unit,
             quantity=_named_quantity(column.name) if seismic or unit.dimension == "unknown" else "unknown",
@@ -101,8 +103,8 @@ def _take_clock(columns: list[Column], table: Table, options: Options) -> Column
     """Remove the columns that tell time or count rows, and return the best of them."""
     stamps = [column for column in columns if _holds_stamps(column.cells)]
     named = [column for column in columns if TIME.fullmatch(column.name.lower()) and column not in stamps]
-    if not stamps and columns and _is_spectral(columns[0]):
-        raise InputError(f"it is a spectrum (against {columns[0].name}), not a record; give the time series")
+    if not stamps and columns and _is_spectrum(columns):
+        raise InputError("by its column names it is a spectrum, not a record; give the time series")
     if len(named) > 1 and not all(named[0].cells.equals(column.cells) for column in named):
         named = [column for column in named if _advances(column, table)] or named
         if len(named) > 1 and named[0].units == named[1].units:
@@ -137,8 +139,10 @@ def _holds_stamps(cells: pd.Series) -> bool:
     return bool(len(some) and some.str.match(STAMP.pattern).mean() > 0.5)
 
 
-def _is_spectral(column: Column) -> bool:
-    return bool(SPECTRAL.fullmatch(column.name.lower())) or column.units.lower() == "hz"
+def _is_spectrum(columns: list[Column]) -> bool:
+    axis = columns[0].name.lower()
+    against_period = axis == "t" and any(ORDINATE.match(column.name.lower()) for column in columns)
+    return against_period or bool(SPECTRAL.fullmatch(axis)) or columns[0].units.lower() == "hz"
 
 
 def _advances(column: Column, table: Table) -> bool:
@@ -146,8 +150,8 @@ def _advances(column: Column, table: Table) -> bool:
     steps = np.diff(_numbers(column.cells.dropna(), table))
     if parse_unit(column.units).dimension != "unknown" or not steps.size:
         return False
-    forward = (steps > 0).mean()
-    return max(forward, (steps < 0).mean()) >= 0.9 or (forward > 0.05 and (steps >= 0).all())
+    forward = float((steps > 0).mean())
+    return bool(max(forward, (steps < 0).mean()) >= 0.9 or (forward > 0.05 and (steps >= 0).all()))
 
 
 def _counts_rows(column: Column) -> bool:
@@ -159,15 +163,20 @@ def _counts_rows(column: Column) -> bool:
 def _rows(columns: list[Column], clock: Column | None, table: Table, options: Options, findings: list[str]) -> pd.Index:
     """The rows that stand for samples."""
     index = table.cells.index
-    filled = np.any([column.cells.notna() for column in [*columns, *filter(None, [clock])]], axis=0)
     if clock:
-        return index[filled]
-    blank = table.cells.isna().all(axis=1).to_numpy() & table.cells.attrs.get("blank", False)
+        return index[np.any([column.cells.notna() for column in (clock, *columns)], axis=0)]
+    if (blank := table.blank) is None:
+        return index
     if options.blank_lines == "skip" or table.stated.count == (~blank).sum():
         return index[~blank]
     written = np.flatnonzero(~blank)
     between = blank[written[0] : written[-1]]
     if not between.any() and options.blank_lines is None:
+        if written[0] and any(table.headings):
+            findings.append(
+                "The empty rows below the column names were skipped; if they are lost samples, "
+                "give --blank-lines missing."
+            )
         return index[~blank]
     if options.blank_lines is None and table.stated.count is None:
         first = f"{table.row_word} {index[written[0] + between.argmax()]}"
@@ -216,6 +225,13 @@ def _check_seconds(first: float, step: float) -> None:
         )
     if first > 1e11:
         raise InputError(f"times such as {first:.0f} are not seconds; name their units, as in 'time (ms)'")
+
+
+def _samples(cells: pd.Series, table: Table) -> Floats:
+    values = _numbers(cells, table)
+    return (
+        np.where(values == table.stated.fill_value, np.nan, values) if table.stated.fill_value is not None else values
+    )
 
 
 def _numbers(cells: pd.Series, table: Table) -> Floats:

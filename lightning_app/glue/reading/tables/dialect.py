@@ -14,7 +14,7 @@ ABSENT = frozenset(
     for word in ("", "NaN", "-nan", "NA", "N/A", "#N/A", "<NA>", "NaT", "null", "None", "missing", "-", "--", "?")
     for spelling in (word, word.lower(), word.upper(), word.title())
 )
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eEdD][-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
+NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d+)([eEdD][-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
 COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -26,10 +26,7 @@ class Dialect:
 
     def cells(self, line: str) -> list[str]:
         line = line.replace("\t", BLANKS).strip() if self.separator == BLANKS else line
-        try:
-            return [cell.strip() for cell in next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))]
-        except csv.Error:
-            raise InputError("a line is too long to be a table's row; put each sample on a line of its own") from None
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))]
 
 
 def sniff(rows: Sequence[str], first_line: str) -> Dialect:
@@ -55,7 +52,7 @@ def _separator(rows: Sequence[str], first_line: str) -> str:
             return separator
     if usual(r",\s"):
         return ","
-    if usual("\t") and not usual(r"\d +[-+]?[\d.,]+([eE]\S+)?(\s|$)|\d\t\t+[-+.\d]"):
+    if usual("\t") and not usual(r"\d +[-+]?[\d.,]+([eE]\S+)?(\s|$)"):
         return "\t"
     if not usual(","):
         return BLANKS
@@ -70,6 +67,6 @@ def _separator(rows: Sequence[str], first_line: str) -> str:
         return BLANKS
     if re.search("[A-Za-z]", first_line):
         return "," if "," in first_line else BLANKS
-    if all(int(before[0] or 0) < int(after[0] or 0) for before, after in pairwise(pairs)):
+    if len(pairs) > 4 and all(int(before[0] or 0) < int(after[0] or 0) for before, after in pairwise(pairs)):
         return ","
     raise InputError(f"{words[0]} may be one number or two columns; add a row of column names")

@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 import warnings
 from collections import Counter
 from dataclasses import replace
@@ -15,10 +16,11 @@ from lightning_app.glue.reading.tables.columns import TIME, Table, to_channels
 from lightning_app.glue.reading.tables.dialect import ABSENT, BLANKS, NUMBER, Dialect, sniff
 from lightning_app.glue.reading.tables.headings import Stated, column_names, is_data, is_value, split_unit, stated
 from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import MAX_SAMPLES, Floats
+from lightning_app.numerics.record import MAX_SAMPLES, Floats, Mask
 
 MAX_COLUMNS = 1000
-MAX_TITLE_LINES = 1000
+MAX_LINE_CHARACTERS = 30 * MAX_COLUMNS
+MAX_TITLE_LINES = 10_000
 SAMPLE_LINES = 200
 COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A)|%|//|```)")
 NO_TABLE = "it is not in a known format and holds no table of numbers; docs/files.md lists what can be read"
@@ -29,20 +31,25 @@ def from_text(text: str, options: Options, format: str = "table", row_word: str 
         raise InputError(
             f"it has over {MAX_SAMPLES:,} rows, the limit per channel; choose a part with --start and --end"
         )
-    if "\0" in text:
-        raise InputError("the text has binary data in it; export or download it again")
-    lines = text.replace("−", "-").replace("\xa0", " ").removesuffix("\n").split("\n")
-    numeric = [line for line in lines[: 50 * SAMPLE_LINES] if re.search(r"\d", line) and not COMMENT.match(line)]
-    sample = numeric[len(numeric) // 2 :][-SAMPLE_LINES:]  # well below any title
+    lines = unicodedata.normalize("NFKC", text).replace("−", "-").removesuffix("\n").split("\n")
+    numeric = [line for line in lines[:MAX_TITLE_LINES] if re.search(r"\d", line) and not COMMENT.match(line)]
+    sample = numeric[min(len(numeric) // 2, SAMPLE_LINES) :: 1 + len(numeric) // SAMPLE_LINES]  # below any title
+    if max(map(len, lines)) > MAX_LINE_CHARACTERS:
+        raise InputError("a line is too long to be a table's row; put each sample on a line of its own")
     if not sample:
-        raise InputError(NO_TABLE)
+        raise InputError("no sample is observed: every value is absent" if lines[-1] in ABSENT - {""} else NO_TABLE)
     dialect = sniff(sample, lines[0])
     width, lead = _shape([dialect.cells(line) for line in sample])
     top = _first_data_line(lines, dialect, width, lead)
     above = [line for line in lines[:top] if line.strip()]
     names = column_names([_heading_cells(line, dialect, width) for line in above], width)
-    cells = _cells(lines, top, dialect, width, ends_whole=text.endswith("\n"))
-    table = Table(cells, names, format, row_word, dialect.decimal, stated(above))
+    cells, blank = _cells(lines, top, dialect, width, ends_whole=text.endswith("\n"))
+    table = Table(cells, names, format, row_word, dialect.decimal, stated(above), blank)
+    if width > 1 and dialect.separator != BLANKS and format == "table" and options.blank_lines is None:
+        # A row of lost samples would have its separators, so a line without any is only spacing.
+        rows = ~blank
+        rows[blank] = [dialect.separator in lines[number - 1] for number in cells.index[blank]]
+        table = replace(table, cells=cells[rows], blank=blank[rows])
     return to_channels(_unwrapped(table), options)
 
 
@@ -110,19 +117,27 @@ def _shape(rows: list[list[str]]) -> tuple[int, int]:
     _check_width(width)
     for column in range(width):
         cells = [row[column] for row in rows if len(row) > column and row[column] not in ABSENT]
-        if 2 * sum(map(is_value, cells)) > len(cells):
+        if 4 * sum(map(is_value, cells)) > len(cells):
             return width, column
     raise InputError(NO_TABLE)
 
 
 def _first_data_line(lines: list[str], dialect: Dialect, width: int, lead: int) -> int:
-    candidates = (number for number, line in enumerate(lines) if line.strip() and not COMMENT.match(line))
-    for top in candidates:
-        cells = dialect.cells(lines[top])
-        if (cells == [""] or is_data(cells, width, lead)) and not _is_count_and_step(lines[top : top + 3], dialect):
+    data: list[int] = []
+    named = False
+    for number, line in enumerate(lines):
+        if not line.strip() or COMMENT.match(line):
+            continue
+        cells = dialect.cells(line)
+        if is_data(cells, width, lead) and not _is_count_and_step(lines[number : number + 3], dialect):
+            data.append(number)
+        elif not named and any(TIME.fullmatch(split_unit(cell)[0].lower()) for cell in cells):
+            data, named = [], True  # what stood above the column names was a title, such as a date
+        if len(data) > 3:
             break
-    else:
+    if not data:
         raise InputError(NO_TABLE)
+    top = data[0]
     # Empty rows right above the first value may be lost samples too.
     while top and not any(dialect.cells(lines[top - 1])):
         top -= 1
@@ -150,10 +165,12 @@ def _heading_cells(line: str, dialect: Dialect, width: int) -> list[str]:
     return next(([name.strip('" ') for name in names] for names in splits if len(names) == width), [])
 
 
-def _cells(lines: list[str], top: int, dialect: Dialect, width: int, ends_whole: bool) -> pd.DataFrame:
-    """The rows from `top` on, indexed by line number. `attrs["blank"]` marks the ones with nothing written."""
-    numbers = [number for number in range(top, len(lines)) if not COMMENT.match(lines[number])]
-    rows = [lines[number] for number in numbers]
+def _cells(lines: list[str], top: int, dialect: Dialect, width: int, ends_whole: bool) -> tuple[pd.DataFrame, Mask]:
+    """The rows from `top` on, indexed by line number, and which of them have nothing written, not even NaN."""
+    numbers, rows = np.arange(top, len(lines)), lines[top:]
+    if any(map("".join(rows).__contains__, ("#", "%", "//", "`"))):  # spares most files a search of every line
+        numbers = numbers[[not COMMENT.match(row) for row in rows]]
+        rows = [lines[number] for number in numbers]
     if dialect.separator == BLANKS:
         rows = [row.strip() for row in rows]
     options = {
@@ -168,7 +185,6 @@ def _cells(lines: list[str], top: int, dialect: Dialect, width: int, ends_whole:
             io.StringIO("\n".join([dialect.separator.join(["NaN"] * (width + 1)), *rows, ""])),
             decimal=dialect.decimal,
             na_values=list(ABSENT),
-            float_precision="round_trip",
             low_memory=False,
             **options,
         ).iloc[1:]
@@ -183,13 +199,14 @@ def _cells(lines: list[str], top: int, dialect: Dialect, width: int, ends_whole:
     cells = cells.drop(columns=width).set_axis(np.add(numbers, 1))
     for at in np.flatnonzero(cells[width - 1].isna()) if width > 1 else ():
         last = at == len(rows) - 1
-        if (last or dialect.separator == BLANKS) and 0 < len(dialect.cells(rows[at])) < width:
+        if (last or dialect.separator == BLANKS) and rows[at].strip() and len(dialect.cells(rows[at])) < width:
             if last and not ends_whole:
                 raise InputError(f"the file is cut short in line {numbers[at] + 1}; get it again, or remove that line")
             if not last and len(dialect.cells(rows[at])) > 1 and rows[at + 1]:
                 raise InputError(f"line {numbers[at] + 1} lacks a value, and blanks don't tell which; write NaN there")
-    cells.attrs["blank"] = np.array([not row.strip(" \t,;") for row in rows])
-    return cells
+    blank = cells.isna().all(axis=1).to_numpy(copy=True)
+    blank[blank] = [not rows[at].strip(" \t,;") for at in np.flatnonzero(blank)]
+    return cells, blank
 
 
 def _unwrapped(table: Table) -> Table:
@@ -204,4 +221,4 @@ def _unwrapped(table: Table) -> Table:
     if table.stated.count != series.size and not np.abs(values[1:, 0] - values[:-1, -1]).mean() < 0.6 * down:
         return table
     finding = f"The {values.shape[1]} values on each line were read as one series, line after line."
-    return replace(table, cells=pd.DataFrame(series), headings=[""], findings=(finding,))
+    return replace(table, cells=pd.DataFrame(series), headings=[""], blank=None, findings=(finding,))
