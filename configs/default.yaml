@@ -1,4 +1,4 @@
-# The default method, as shipped.
+# The default method, as shipped: 16,200 simulations, each seen once.
 name: default
 model:
   class_path: lightning_app.glue.training.spectral_module.SpectralModule
@@ -8,5 +8,6 @@ data:
     simulator:
       class_path: lightning_app.numerics.simulators.broad.Broad
 trainer:
-  max_epochs: 3
+  max_epochs: 18
+  check_val_every_n_epoch: 3
   gradient_clip_val: 1.0

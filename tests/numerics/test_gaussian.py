@@ -1,5 +1,7 @@
 """The default method's linear algebra, against dense matrices and closed forms."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import linalg, signal, stats
 
 from lightning_app.numerics.evolutionary import EvolutionarySpectrum
-from lightning_app.numerics.gaussian import kernels
+from lightning_app.numerics.gaussian import kernels, rails
 from lightning_app.numerics.gaussian.conditioning import Conditional, Observation
 from lightning_app.numerics.gaussian.evidence import evidence
 from lightning_app.numerics.gaussian.examples import example
@@ -61,7 +63,8 @@ def test_draws_have_the_mean_and_covariance_of_the_dense_solution(seed, samples,
     unknown = np.c_[matrix[:, lost], -matrix.sum(1)]  # the lost samples and the offset, which has a weak prior
     normal = unknown.T @ unknown + np.diag(np.r_[np.zeros(lost.sum()), 1e-2])
     assert conditional.mean == pytest.approx(linalg.solve(normal, -unknown.T @ matrix @ observation.values)[:-1])
-    root = conditional.draw(np.eye(lost.sum())) - conditional.mean
+    units = [SimpleNamespace(standard_normal=lambda _, row=row: row) for row in np.eye(lost.sum())]
+    root = conditional.draw(units) - conditional.mean
     assert root.T @ root == pytest.approx(linalg.inv(normal[:-1, :-1]), abs=1e-8)
 
 
@@ -84,24 +87,26 @@ def test_rails_match_the_truncated_normal(cut):
     assert mapped_above(normal, np.array(cut)) == pytest.approx(known.ppf(stats.norm.cdf(normal)))
 
 
-def test_clipped_draws_match_rejection_sampling():
+@pytest.mark.parametrize(("max_exact", "tolerance"), [(rails.MAX_EXACT, 0.08), (0, 0.15)])
+def test_clipped_draws_match_rejection_sampling(monkeypatch, max_exact, tolerance):
+    monkeypatch.setattr(rails, "MAX_EXACT", max_exact)
     values, rng = autoregression(400, seed=3), np.random.default_rng(0)
     record = Record(values.clip(-4.5, 4), 0.01, clip=(-4.5, 4))
     observation = Observation.of(record)
     whitener = Whitener(its_log_spectrum(400, observation.scale), 400)
-    draws = Conditional(observation, whitener).draw(rng.standard_normal((4000, observation.places.size)))
+    draws = Conditional(observation, whitener).draw([rng] * 4000)
     assert (observation.side * (draws - observation.rail) >= 0).all()
 
     # Peaks that are a few samples apart are independent, so each can be accepted on its own.
     as_missing = Observation(**vars(observation) | {"side": 0 * observation.side})
-    free = Conditional(as_missing, whitener).draw(rng.standard_normal((40000, observation.places.size)))
+    free = Conditional(as_missing, whitener).draw([rng] * 40000)
     beyond = observation.side * (free - observation.rail) > 0
     peaks = np.split(np.arange(observation.places.size), np.flatnonzero(np.diff(observation.places) > 2) + 1)
     assert max(map(len, peaks)) > 3
     for peak in peaks:
         kept = free[beyond[:, peak].all(1)][:, peak]
-        assert (np.abs(draws[:, peak].mean(0) - kept.mean(0)) < 0.15 * kept.std(0)).all()
-        assert draws[:, peak].std(0) == pytest.approx(kept.std(0), rel=0.15)
+        assert (np.abs(draws[:, peak].mean(0) - kept.mean(0)) < tolerance * kept.std(0)).all()
+        assert draws[:, peak].std(0) == pytest.approx(kept.std(0), rel=tolerance)
 
 
 @pytest.mark.parametrize("error", [-2.0, 0.0, 2.0])

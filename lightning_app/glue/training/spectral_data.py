@@ -122,7 +122,7 @@ class SpectralData(ImputerData):
         return steps * self.batch_size if self.folder is None else len(self._stored["train"])
 
     def train_dataloader(self) -> Stream:
-        return Stream(self, "train", self.trainer.global_rank if self.trainer else 0, self.epoch_batches)
+        return self.resumed(Stream(self, "train", self.trainer.global_rank if self.trainer else 0, self.epoch_batches))
 
     # Every rank takes the same held-out batches, so the logged loss does not depend on their number.
 

@@ -34,11 +34,11 @@ class SpectralModule(ImputerModule):
         self,
         channels: int = 32,
         hidden: int = 96,
-        passes: int = 5,
+        passes: int = 6,
         dropout: float = 0.05,
         spread: float = 1.0,
-        prior_length_scale: float = 0.1,
-        learning_rate: float = 0.004,
+        prior_length_scale: float = 0.8,
+        learning_rate: float = 0.0028,
     ) -> None:
         super().__init__(SpectralImputer(channels, hidden, passes, dropout, spread))
         self.save_hyperparameters(logger=False)

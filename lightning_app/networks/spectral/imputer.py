@@ -38,7 +38,7 @@ class SpectralImputer(Imputer):
     """
 
     def __init__(
-        self, channels: int = 32, hidden: int = 96, passes: int = 5, dropout: float = 0.05, spread: float = 1.0
+        self, channels: int = 32, hidden: int = 96, passes: int = 6, dropout: float = 0.05, spread: float = 1.0
     ) -> None:
         super().__init__()
         self.arguments = {
@@ -90,8 +90,8 @@ class SpectralImputer(Imputer):
             error = sum(spread[..., k] * field(len(mean), *scale, rng) for k, scale in enumerate(SCALES))
             whitener = Whitener(mean + (-1) ** spectrum * self.spread * error, record.values.size)
             rows = np.flatnonzero(indices % SPECTRA == spectrum)
-            noise = [record.rng(seed, _DRAW, int(index)).standard_normal(least.size) for index in indices[rows]]
-            filled = observation.centre + observation.scale * Conditional(observation, whitener).draw(np.array(noise))
+            rngs = [record.rng(seed, _DRAW, int(index)) for index in indices[rows]]
+            filled = observation.centre + observation.scale * Conditional(observation, whitener).draw(rngs)
             ensemble[np.ix_(rows, observation.places)] = filled.clip(least, most)  # rounding can cross a rail
             return rows.size / indices.size
 

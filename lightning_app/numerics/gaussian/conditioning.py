@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from lightning_app.numerics.gaussian import kernels
-from lightning_app.numerics.gaussian.rails import mapped_above, moments_above
+from lightning_app.numerics.gaussian.precision import Precision
+from lightning_app.numerics.gaussian.rails import Rails
 from lightning_app.numerics.gaussian.whitening import ORDER, Whitener
 from lightning_app.numerics.record import Floats, Record
-
-RAIL_SWEEPS = 14
-RAIL_DAMPING = 0.5  # neighbouring samples push the same way, so full steps overshoot
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,20 +46,16 @@ class Observation:
 class Conditional:
     """The lost samples are N(-Q⁻¹Bᵀe, Q⁻¹): B is the whitener's columns there, Q = BᵀB, and e the whitened rest.
 
-    Rails enter by expectation propagation, as one Gaussian pseudo-observation per clipped sample.
-
     Attributes:
         mean: (lost,) the best fill.
         residual: (time,) the whitened record with that fill.
     """
 
     def __init__(self, observation: Observation, whitener: Whitener) -> None:
-        self._observation = observation
         self._places = places = observation.places
-        self._reach = np.arange(places.size) - np.searchsorted(places, places - ORDER)
         self._columns = whitener.columns(places)
-        self._precision = kernels.gram(self._columns, places, self._reach)
-        self._factorise(np.zeros(places.size))
+        reach = np.arange(places.size) - np.searchsorted(places, places - ORDER)
+        self._precision = Precision(kernels.gram(self._columns, places, reach), reach)
 
         # The offset is fitted by generalised least squares: a plain mean is too noisy for a record's quiet start.
         seen = np.ones(observation.values.size)
@@ -72,54 +66,22 @@ class Conditional:
         known = (whitened[0] - self._offset * whitened[1])[None]
 
         shift = -kernels.correlate(self._columns, places, known)
-        centred = self._obey_rails(shift) if observation.side.any() else self._solve(shift)
+        self._rails = None
+        if observation.side.any():
+            self._rails = Rails(self._precision, shift[:, 0], observation.side, observation.rail - self._offset)
+            self._precision, centred = self._rails.precision, self._rails.mean[:, None].copy()
+        else:
+            centred = self._precision.solve(shift)
         self.mean = centred[:, 0] + self._offset
         self.residual = (known + kernels.superpose(self._columns, places, centred, seen.size))[0]
 
     def hidden(self, whitened: Floats) -> Floats:
         """The part of whitened signals (signal, time) that the lost samples alone can account for."""
-        amounts = self._solve(kernels.correlate(self._columns, self._places, whitened))
+        amounts = self._precision.solve(kernels.correlate(self._columns, self._places, whitened))
         return kernels.superpose(self._columns, self._places, amounts, whitened.shape[1])
 
-    def draw(self, noise: Floats) -> Floats:
-        """Turn standard normal noise (draw, lost) into draws of the lost samples."""
-        deviation = kernels.solve_upper(self._factor, self._reach, np.ascontiguousarray(noise.T)).T
-        draws = self.mean + deviation
-        if (clipped := self._observation.side != 0).any():
-            side = self._observation.side[clipped]
-            beyond = mapped_above(side * deviation[:, clipped] / self._spread, self._cut) - self._cut
-            draws[:, clipped] = self._observation.rail[clipped] + side * self._uncut_spread * beyond
-        return draws
-
-    def _factorise(self, extra: Floats) -> None:
-        for ridge in (1e-15, 1e-13, 1e-10, 1e-6):  # the least that outweighs rounding; more would damp long gaps
-            self._factor = kernels.cholesky(self._precision, self._reach, extra + ridge * self._precision[:, -1])
-            if (self._factor[:, -1] > 0).all():
-                return
-        raise FloatingPointError("the spectrum gives no valid precision matrix")
-
-    def _solve(self, right: Floats) -> Floats:
-        return kernels.solve_upper(self._factor, self._reach, kernels.solve_lower(self._factor, self._reach, right))
-
-    def _obey_rails(self, shift: Floats) -> Floats:
-        """Fit the pseudo-observations, and return the mean (lost, 1) that they give."""
-        clipped = self._observation.side != 0
-        side, rail = self._observation.side[clipped], self._observation.rail[clipped] - self._offset
-        weight, pull = np.zeros(clipped.size), np.zeros(clipped.size)
-        for sweep in range(RAIL_SWEEPS + 1):
-            mean = self._solve(shift + pull[:, None])
-            least = 1 / (self._precision[:, -1] + weight)
-            variance = np.maximum(kernels.inverse_diagonal(self._factor, self._reach), least)[clipped]
-            # Each sample's distribution without its own rail, but with all the others.
-            uncut_variance = variance / (1 - variance * weight[clipped]).clip(1e-9)
-            uncut_mean = uncut_variance * (mean[clipped, 0] / variance - pull[clipped])
-            self._spread, self._uncut_spread = np.sqrt(variance), np.sqrt(uncut_variance)
-            self._cut = (side * (rail - uncut_mean) / self._uncut_spread).clip(None, 1e3)
-            if sweep == RAIL_SWEEPS:
-                break
-            step, shrink = moments_above(self._cut)
-            cut_mean = rail + side * self._uncut_spread * (step - self._cut)
-            weight[clipped] += RAIL_DAMPING * ((1 / shrink - 1) / uncut_variance - weight[clipped])
-            pull[clipped] += RAIL_DAMPING * ((cut_mean / shrink - uncut_mean) / uncut_variance - pull[clipped])
-            self._factorise(weight)
-        return mean
+    def draw(self, rngs: list[np.random.Generator]) -> Floats:
+        """(draw, lost), one from each generator."""
+        if self._rails:
+            return self._rails.draw(rngs) + self._offset
+        return self.mean + self._precision.deviations(rngs)

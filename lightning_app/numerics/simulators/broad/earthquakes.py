@@ -13,14 +13,14 @@ SHEAR_SPEED_KM_S = 3.5
 def earthquake(frames: int, dt_s: float, rng: np.random.Generator) -> Floats:
     """ln S (frame, knot) of the ground's motion, with a peak of about 0."""
     frequency_hz, frame_s = FREQUENCY / dt_s, HOP * dt_s
-    magnitude = rng.triangular(3.5, 6.5, 8.0)
+    magnitude = rng.triangular(3.5, 6.9, 8.0)
     distance_km = log_uniform(rng, 4, 160)
     stress_bar = rng.lognormal(np.log(80), 0.7)
     corner_hz = 4.9e6 * SHEAR_SPEED_KM_S * (stress_bar / 10 ** (1.5 * magnitude + 16.05)) ** (1 / 3)
 
     steady = _source(frequency_hz, corner_hz, rng) + _path_and_site(frequency_hz, distance_km, rng) + ripples(rng, 1)
     steady -= steady.max()
-    duration_s = (0.8 + 0.55 * corner_hz**-0.85 + 0.06 * distance_km) * rng.lognormal(0, 0.45)
+    duration_s = (1 + 0.65 * corner_hz**-0.85 + 0.07 * distance_km) * rng.lognormal(0, 0.55)
     log_power = steady + np.log(_arrivals(frames, frame_s, frequency_hz, duration_s, distance_km, rng) + 1e-16)
 
     # Scattering makes the power flicker, and most in the weak high frequencies.
@@ -33,13 +33,13 @@ def earthquake(frames: int, dt_s: float, rng: np.random.Generator) -> Floats:
     log_power -= log_power.max()
     if rng.random() < 0.65:
         log_power = np.logaddexp(log_power, _crackle(log_power, frequency_hz, rng))
-    ambient = -rng.uniform(35, 100) * DB + rng.normal(0, 0.8) * np.log(frequency_hz / 5).clip(-2) + ripples(rng, 1)
+    ambient = -rng.uniform(40, 115) * DB + rng.normal(0, 0.8) * np.log(frequency_hz / 5).clip(-2) + ripples(rng, 1)
     return np.logaddexp(log_power, ambient)
 
 
 def _source(frequency_hz: Floats, corner_hz: float, rng: np.random.Generator) -> Floats:
     """Brune's spectrum, with its corner split in two as large earthquakes show."""
-    corners_hz = corner_hz * 10 ** rng.uniform([-0.2, 0], [0.2, 1.1])
+    corners_hz = corner_hz * 10 ** rng.uniform([-0.2, 0], [0.2, 0.95])
     return low_pass(corners_hz[0] / frequency_hz, 1) + low_pass(min(corners_hz[1], 8) / frequency_hz, 1)
 
 
@@ -47,10 +47,10 @@ def _path_and_site(frequency_hz: Floats, distance_km: float, rng: np.random.Gene
     quality = log_uniform(rng, 120, 900) * frequency_hz ** rng.uniform(0.3, 0.8)
     path = -2 * np.pi * frequency_hz * distance_km / (SHEAR_SPEED_KM_S * quality)
     # Kappa is the slope at 10 Hz. Real spectra bend away from a straight line, mostly upwards.
-    kappa_s, bend = rng.lognormal(np.log(0.036), 0.55), rng.uniform(0.35, 1.2)
+    kappa_s, bend = rng.lognormal(np.log(0.043), 0.55), rng.uniform(0.35, 1.2)
     site = -2 * np.pi * kappa_s * 10 * (frequency_hz / 10) ** bend / bend
-    first_mode_hz = rng.lognormal(np.log(2.8), 0.8)
-    site += low_pass(first_mode_hz / frequency_hz, 1) * rng.uniform(0, 0.5)
+    first_mode_hz = rng.lognormal(np.log(2.3), 0.85)
+    site += low_pass(first_mode_hz / frequency_hz, 1) * rng.uniform(0, 0.35)
     if rng.random() < 0.55:  # soft soil
         site += low_pass(frequency_hz / (first_mode_hz * rng.uniform(1, 4)), 2) * rng.uniform(0, 0.9)
     for mode in range(rng.integers(4)):
@@ -65,7 +65,7 @@ def _arrivals(
     """Power of P, S, later pulses, coda and surface waves, relative to the S wave's spectrum."""
     length_s = frames * frame_s
     # Most records are cut to start shortly before the strong phase. Some start long before it, or in it.
-    onset_s = rng.uniform(0.3, 6) if rng.random() < 0.8 else rng.uniform(-duration_s, 0.7 * length_s)
+    onset_s = rng.uniform(0.3, 6) if rng.random() < 0.78 else rng.uniform(-duration_s / 2, 0.6 * length_s)
     since_s = np.arange(frames)[:, None] * frame_s - onset_s
     octaves = np.log(frequency_hz / 3).clip(-2.2, 2.5)
     stretch = np.exp(-rng.uniform(-0.03, 0.3) * octaves)  # long waves last longer
@@ -82,7 +82,7 @@ def _arrivals(
     power += log_uniform(rng, 0.008, 0.3) * p_wave ** rng.uniform(1, 2.5) * np.exp(rng.uniform(0, 1.3) * octaves)
 
     for _ in range(rng.poisson(1.8)):  # asperities and reflections
-        delay_s, rise_s = rng.exponential(0.8 * duration_s), log_uniform(rng, 0.12, 1.5)
+        delay_s, rise_s = rng.exponential(0.8 * duration_s), log_uniform(rng, 0.08, 1.5)
         tilt = np.exp(rng.normal(0, 0.6) * octaves)
         power += rng.lognormal(-0.3 - 0.7 * delay_s / duration_s, 1) * tilt * _pulse((since_s - delay_s) / rise_s, 2)
     if rng.random() < 0.25:  # a near-fault velocity pulse
@@ -109,9 +109,9 @@ def _crackle(log_power: Floats, frequency_hz: Floats, rng: np.random.Generator) 
     """Broadband bursts that follow the shaking: yielding soil, rattling mounts, and the kinks of digitised film."""
     frames = len(log_power)
     level = np.log(np.exp(log_power) @ SHARE)[:, None]
-    knee_hz, order = log_uniform(rng, 5, 30), rng.uniform(0, 3.5)
+    knee_hz, order = log_uniform(rng, 5, 30), rng.uniform(0, 4)
     alias_hz = 2 * frequency_hz[-1] - frequency_hz
     shape = np.logaddexp(low_pass(frequency_hz / knee_hz, 2) * order / 2, low_pass(alias_hz / knee_hz, 2) * order / 2)
     bursts = rng.uniform(0.2, 1.8) * field(frames, log_uniform(rng, 0.6, 3), 40, rng)
-    follows = rng.uniform(0.4, 1.4) * (level - level.max())
-    return -rng.uniform(18, 65) * DB + shape + follows + bursts + ripples(rng, 0.5)
+    follows = rng.uniform(0.6, 1.7) * (level - level.max())
+    return -rng.uniform(20, 75) * DB + shape + follows + bursts + ripples(rng, 0.5)

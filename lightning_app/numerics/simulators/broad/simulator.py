@@ -30,11 +30,12 @@ class Broad:
         is_earthquake = rng.random() < self.earthquake_share
         if is_earthquake:
             dt_s = 1 / rng.choice([50, 100, 200, log_uniform(rng, 20, 500)], p=[0.47, 0.22, 0.22, 0.09])
-            samples = round(rng.lognormal(np.log(24), 0.25) / dt_s)
+            length_s = rng.lognormal(np.log(24), 0.2) if rng.random() < 0.85 else log_uniform(rng, 6, 150)
+            samples = round(length_s / dt_s)
         else:
             dt_s = rng.choice([0.01, 0.02, log_uniform(rng, 0.002, 1)], p=[0.15, 0.15, 0.7])
             samples = round(log_uniform(rng, 500, 5000))
-        samples = min(samples, self.max_samples)
+        samples = min(max(samples, 500), self.max_samples)
         frames = frame_count(samples)
         log_spectrum = earthquake(frames, dt_s, rng) if is_earthquake else other_process(frames, rng)
 
@@ -80,7 +81,7 @@ def _stored(values: Floats, power: Floats, rng: np.random.Generator) -> tuple[Fl
         weights = np.exp(-2 * (np.arange(KNOTS.size) - np.interp(frequency, KNOTS, np.arange(KNOTS.size))) ** 2)
         power = power + amplitude**2 / 2 * weights / (weights @ SHARE)
 
-    step = rms * log_uniform(rng, 1e-6, 1e-2 if rng.random() < 0.9 else 0.3)
+    step = rms * log_uniform(rng, 1e-6, rng.choice([1e-4, 1e-2, 0.3], p=[0.35, 0.55, 0.1]))
     if rng.random() < 0.5:
         # Noise of half a step keeps the rounding error white, and so keeps the spectrum true.
         values = step * np.rint(values / step + rng.normal(0, 0.5, values.size))

@@ -1,0 +1,164 @@
+"""The default method with its shipped weights, through the call that users make."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from scipy import linalg, signal, stats
+
+import lightning_app
+from lightning_app.networks.checkpoints import load_imputer
+from lightning_app.networks.muon import orthogonalised
+from lightning_app.networks.spectral.likelihood import box_nll
+from lightning_app.numerics.gaussian.conditioning import Observation
+from lightning_app.numerics.gaussian.fields import SCALES, field
+from lightning_app.numerics.record import Record
+from lightning_app.numerics.scores import covered
+
+POLYNOMIAL = [1, -1.5, 0.8]
+TIME_S = np.arange(1000) * 0.01
+SINE = np.sin(2 * np.pi * 2 * TIME_S + 0.3)
+
+
+def autoregression(samples, seed=0):
+    return signal.lfilter([1], POLYNOMIAL, np.random.default_rng(seed).standard_normal(samples + 200))[200:]
+
+
+def without(values, *spans):
+    damaged = values.astype(float)
+    damaged[np.r_[spans]] = np.nan
+    return damaged
+
+
+def draws(values, count=64, dt_s=0.01, **options):
+    return lightning_app.reconstruct(values, dt_s=dt_s, draws=count, **options).ensemble
+
+
+@pytest.mark.parametrize("pattern", ["random", "gaps"])
+def test_draws_match_the_exact_posterior_of_an_autoregression(pattern):
+    truth = autoregression(3000)
+    lost = np.random.default_rng(1).random(3000) < 0.4 if pattern == "random" else np.arange(3000) % 150 >= 110
+    lost[:2] = False
+    ensemble = draws(np.where(lost, np.nan, truth), 320)[:, lost]
+
+    whitener = linalg.toeplitz(np.r_[POLYNOMIAL, np.zeros(2997)], np.zeros(3000))
+    covariance = linalg.inv(whitener[:, lost].T @ whitener[:, lost])
+    mean = -covariance @ (whitener[:, lost].T @ (whitener @ np.where(lost, 0, truth)))
+    spread = np.sqrt(np.diag(covariance))
+    low, high = stats.norm.cdf(np.quantile(ensemble, [0.025, 0.975], axis=0, method="weibull"), mean, spread)
+    assert 0.93 < np.mean(high - low) < 0.97
+    assert np.mean(ensemble.std(0) / spread) == pytest.approx(1, abs=0.1)
+    assert np.sqrt(np.mean(((ensemble.mean(0) - mean) / spread) ** 2)) < 0.25
+
+
+def test_psd_bands_hold_the_truth_of_an_autoregression():
+    held = []
+    for seed in range(4):
+        truth = autoregression(2000, seed)
+        ensemble = draws(np.where(np.random.default_rng(seed).random(2000) < 0.5, np.nan, truth), 100)
+        _, density = signal.welch(np.vstack([truth, ensemble]))
+        held.append(covered(density[1:], density[0]).mean())
+    assert 0.9 < np.mean(held) < 0.985
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-200, 0), (-1, 0), (3e5, -7e8)])
+def test_scale_sign_and_offset_pass_straight_through(scale, offset):
+    values = without(autoregression(800).clip(-6, 5), slice(300, 340), slice(500, 700, 2))
+    lost = Record(values, 0.01, (-6, 5)).lost
+    plain = draws(values, 960, clip=(-6, 5))[:, lost]
+    rails = sorted(scale * rail + offset for rail in (-6, 5))
+    moved = (draws(scale * values + offset, 960, clip=tuple(rails))[:, lost] - offset) / scale
+    assert np.abs((moved.mean(0) - plain.mean(0)) / plain.std(0)).max() < 0.2
+    assert np.mean(moved.std(0) / plain.std(0)) == pytest.approx(1, abs=0.03)
+
+
+def test_a_gap_keeps_its_power_and_joins_without_a_step():
+    truth = signal.sosfilt(signal.butter(4, 0.1, output="sos"), np.random.default_rng(0).standard_normal(3000))
+    ensemble = draws(without(truth, slice(1200, 1600)))
+    assert ensemble[:, 1200:1600].var() == pytest.approx(truth.var(), rel=0.35)
+    assert np.abs(ensemble[:, [1200, 1599]] - truth[[1200, 1599]]).max() < 0.05 * truth.std()
+
+
+def test_clipped_samples_lie_beyond_their_rails():
+    truth = autoregression(1500)
+    values = without(truth.clip(-4, 5), slice(700, 760))
+    ensemble = draws(values, 100, clip=(-4, 5))
+    assert (ensemble[:, values == 5] >= 5).all() and (ensemble[:, values == -4] <= -4).all()
+    clipped = (values == 5) | (values == -4)
+    assert covered(ensemble[:, clipped], truth[clipped]).mean() > 0.9
+
+
+AWKWARD = {
+    "tone": SINE,
+    "oversampled": signal.resample(autoregression(60), 3000)[1000:2000],
+    "quantised": np.round(autoregression(1000) / 4),
+    "padded": np.r_[np.zeros(300), autoregression(400), np.zeros(300)],
+    "counts": np.round(5000 + 1000 * SINE),
+    "drifting": np.cumsum(autoregression(1000)),
+}
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_awkward_records_give_draws_on_their_own_scale(kind):
+    truth = AWKWARD[kind]
+    values = without(truth, slice(0, 50), slice(53, 60), slice(400, 500), slice(950, 1000))
+    ensemble, lost = draws(values, 32), np.isnan(values)
+    assert (ensemble[:, ~lost] == truth[~lost]).all()
+    assert (ensemble[:, lost].std(0) > 0).all()
+    assert np.quantile(np.abs(ensemble - truth.mean()).max(1), 0.9) < 1.5 * np.ptp(truth)
+
+
+def test_a_draw_depends_on_its_index_and_not_on_the_others():
+    record, network = (
+        Record(without(autoregression(400).clip(-5, 5), slice(100, 150)), 0.01, (-5, 5)),
+        load_imputer("default"),
+    )
+    whole = network.impute(record, range(40), 3)
+    assert network.impute(record, [37, 5, 2], 3) == pytest.approx(whole[[37, 5, 2]], abs=1e-8)
+    assert len(np.unique(whole[:, 120])) == 40
+    assert not np.isin(network.impute(record, range(4), 4)[:, 120], whole[:, 120]).any()
+
+
+def test_weight_realisations_give_different_spectra():
+    observation = Observation.of(Record(without(autoregression(400), slice(100, 200)), 0.01))
+    (first, _), (second, _), *_ = load_imputer("default").posteriors(observation, np.random.default_rng(0))
+    assert np.abs(first - second).max() > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [(without(SINE, slice(20, 1000)), "only 20 of 1,000"), (without(np.ones(200), slice(5, 9)), "equals 1")],
+)
+def test_too_little_to_go_on_is_refused_with_the_reason(values, reason):
+    with pytest.raises(lightning_app.InputError, match=reason):
+        draws(values)
+
+
+def test_reconstructing_does_not_import_lightning():
+    script = (
+        "import sys, numpy, lightning_app; x = numpy.sin(numpy.arange(99.0)); x[9] = numpy.nan;"
+        "lightning_app.reconstruct(x, dt_s=1, draws=2); sys.exit('pytorch_lightning' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_likelihood_prefers_the_fields_that_made_the_error():
+    rng = np.random.default_rng(0)
+    error = torch.tensor(
+        np.stack([0.7 * field(64, *SCALES[1], rng) + 0.3 * field(64, *SCALES[6], rng) for _ in range(30)])
+    )
+
+    def loss(sizes):
+        spread = torch.zeros(len(SCALES), dtype=error.dtype)
+        spread[list(sizes)] = torch.tensor(list(sizes.values()), dtype=error.dtype)
+        return box_nll(error, spread.expand(*error.shape, -1), torch.ones_like(error))
+
+    rivals = [{1: 0.3, 6: 0.7}, {0: 0.7, 6: 0.3}, {2: 0.7, 6: 0.3}, {1: 0.9, 6: 0.4}, {1: 0.5, 6: 0.2}]
+    assert loss({1: 0.7, 6: 0.3}) < min(map(loss, rivals))
+
+
+def test_orthogonalising_brings_singular_values_near_one():
+    matrix = torch.randn(40, 12, generator=torch.Generator().manual_seed(0)) * torch.logspace(0, -1.5, 12)
+    assert torch.linalg.svdvals(orthogonalised(matrix)).numpy() == pytest.approx(1, abs=0.35)
