@@ -151,7 +151,7 @@ def _on_damage(record: Record) -> str:
     if record.clipped.any():
         first, last = record.time_s[record.clipped][[0, -1]]
         when = f"at {_time(first)} s" if first == last else f"between {_time(first)} and {_time(last)} s"
-        sentences.append(f"{_count(record.clipped)} clipped, {when}, so the true peak was not recorded.")
+        sentences.append(f"{_count(record.clipped)} clipped, {when}.")
     return " ".join(sentences) or f"None of the {record.values.size:,} samples is missing or clipped."
 
 
@@ -167,7 +167,7 @@ def _time(time_s: float) -> str:
 
 def _period_scale(response: Estimate) -> Scale:
     row = graded_damping(response)
-    label = f"the {100 * response.axes['damping'][row]:g}%-damped response spectrum"
+    label = f"{100 * response.axes['damping'][row]:g}%-damped PSA"
     return Scale(label, "s", response.axes["period_s"].tolist(), grade(response.band)[row].tolist())
 
 
@@ -175,7 +175,7 @@ def _frequency_scale(psd: Estimate) -> Scale:
     """Graded by the root mean square in each octave, an amplitude like the other graded quantities."""
     octaves, starts = np.unique(np.round(np.log2(psd.axes["frequency_hz"][1:])), return_index=True)
     amplitude = np.sqrt(np.add.reduceat(psd.draws[:, 1:], starts, axis=-1))
-    return Scale("the amplitude by octave", "Hz", (2**octaves).tolist(), grade(band(amplitude)).tolist())
+    return Scale("amplitude in the octaves", "Hz", (2**octaves).tolist(), grade(band(amplitude)).tolist())
 
 
 def _by_grade(measures: dict[str, int], scale: Scale) -> dict[int, str]:
@@ -187,7 +187,9 @@ def _by_grade(measures: dict[str, int], scale: Scale) -> dict[int, str]:
         labels = [label for label, its_level in measures.items() if its_level == level]
         clauses = ["every measure" if len(labels) == len(measures) else ", ".join(labels)] if labels else []
         if level == most_broken and len(found) > MOST_RANGES:
-            clauses.append(f"{scale.label} wherever no other grade is given")
+            clauses.append(
+                f"{scale.label} at the {'periods' if scale.units == 's' else 'frequencies'} that no other grade names"
+            )
         elif len(found):
             ends = (dict.fromkeys(f"{point:.3g}" for point in points[[start, stop - 1]]) for start, stop in found)
             clauses.append(f"{scale.label} at {', '.join(' to '.join(pair) for pair in ends)} {scale.units}")

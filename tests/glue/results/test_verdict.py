@@ -24,7 +24,7 @@ def test_a_gap_in_the_quiet_coda_changes_nothing():
     assert verdict.status == "usable" and verdict.strong_phase_lost == 0 and not verdict.cautions
     assert verdict.strong_phase_s == pytest.approx((5.5, 14.5), abs=0.05)
     assert verdict.lost == "100 of 2,000 samples (5.0%) are missing, in one gap of 1 s at 18 s."
-    assert verdict.determined == {0: "every measure; the 5%-damped response spectrum at 0.1 to 1 s"}
+    assert verdict.determined == {0: "every measure; 5%-damped PSA at 0.1 to 1 s"}
 
 
 def test_a_gap_in_the_strong_phase_is_measured_and_graded():

@@ -15,6 +15,7 @@ from lightning_app.glue.results.estimates import Estimate
 from lightning_app.glue.results.report.plots import plot_data
 
 TABLE_PERIODS_S = (0.1, 0.2, 0.3, 0.5, 1.0, 2.0, 3.0)
+SCALE_LABELS_S = (0.01, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 4.0, 10.0)
 MOST_TABLE_PERIODS = 12
 BAR_REACH = 0.6  # the share of the median at which a table's interval bar ends
 
@@ -46,11 +47,11 @@ def typeset(units: str) -> str:
 
 
 def labelled_points(points: list[float]) -> list[float]:
-    """Those of a scale's points that there is room to label: the round ones, or else some evenly spaced."""
+    """Those of a scale's points that there is room to label: the usual periods, or else some evenly spaced."""
     if len(points) <= MOST_TABLE_PERIODS:
         return points
-    round_ones = [point for point in points if re.fullmatch(r"[125]\.00e.*", f"{point:.2e}")]
-    return round_ones if len(round_ones) > 4 else points[:: len(points) // 8 + 1]
+    usual = [point for point in points if point in SCALE_LABELS_S]
+    return usual if len(usual) == len(SCALE_LABELS_S) else points[:: len(points) // 8 + 1]
 
 
 def measure_rows(measures: dict[str, Estimate]) -> list[dict[str, Any]]:

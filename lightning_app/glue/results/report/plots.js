@@ -20,14 +20,14 @@ function axis(title, more) {
   };
 }
 
-// Labels at 1, 2 and 5 over a short range, and at the decades over a long one.
-function logAxis(title, low, high, more) {
+// Labels at 1, 2 and 5 where `room` labels fit, and otherwise at the decades.
+function logAxis(title, low, high, room, more) {
   const [from, to] = [Math.log10(low), Math.log10(high)];
   if (!(to - from > 0.5)) return axis(title, { type: "log", ...more });
   const tickvals = [];
   const step = Math.ceil((to - from) / 7);
   for (let power = Math.floor(from / step) * step; power <= to; power += step)
-    for (const digit of to - from < 2.2 ? [1, 2, 5] : [1]) tickvals.push(+`${digit}e${power}`);
+    for (const digit of 3 * (to - from) < room ? [1, 2, 5] : [1]) tickvals.push(+`${digit}e${power}`);
   const plain = from > -3.5 && to < 5;
   const ticktext = tickvals.map((value) => {
     const [digit, power] = value.toExponential(0).split("e");
@@ -61,8 +61,8 @@ function drawSpectrum(element) {
     traces.unshift(...band(x, low, high), line("Zero fill", x, zero_fill, { width: 1.3, color: colour("zero"), dash: "2px,2px" }));
   const [least, most] = extent(low, high, zero_fill);
   return Plotly.newPlot(element, traces, layout({
-    xaxis: logAxis(element.dataset.x, x[0], x.at(-1)),
-    yaxis: logAxis(element.dataset.y, Math.max(least / 1.3, most * 1e-9), most * 1.3),
+    xaxis: logAxis(element.dataset.x, x[0], x.at(-1), element.clientWidth / 60),
+    yaxis: logAxis(element.dataset.y, Math.max(least / 1.3, most * 1e-9), most * 1.3, 10),
   }), config);
 }
 
@@ -89,7 +89,7 @@ function drawEvolutionary(element) {
       showticklabels: single || lower, ...(i ? { matches: "x" } : {}),
     });
     const top = epsd.frequency_hz.at(-1);
-    frame[`yaxis${n}`] = logAxis(right ? "" : "Frequency (Hz)", Math.max(epsd.frequency_hz[0], top / 1000), top, {
+    frame[`yaxis${n}`] = logAxis(right ? "" : "Frequency (Hz)", Math.max(epsd.frequency_hz[0], top / 1000), top, 7, {
       ...shared, anchor: `x${n}`, domain: single ? [0, 1] : lower ? [0, 0.46] : [0.54, 1],
       showticklabels: !right, ...(i ? { matches: "y" } : {}),
     });
@@ -142,7 +142,8 @@ async function drawRecord(figure) {
   const [overview, detail] = figure.querySelectorAll(".plot");
   const whole = [0, (record.samples - 1) * record.dt_s];
   const lost = (i) => i >= 0 && i < observed.length && Number.isNaN(observed[i]);
-  const fills = draws.map((draw) => draw.map((value, i) => (lost(i - 1) || lost(i) || lost(i + 1) ? value : NaN)));
+  const whereFilled = (curve) => curve.map((value, i) => (lost(i - 1) || lost(i) || lost(i + 1) ? value : NaN));
+  const [fills, edges] = [draws.map(whereFilled), [low, high].map(whereFilled)];
   const across = (y) => ({
     type: "line", xref: "paper", x0: 0, x1: 1, y0: y, y1: y, line: { width: 1, dash: "4px,3px", color: colour("clipped") },
   });
@@ -156,7 +157,9 @@ async function drawRecord(figure) {
       [lower.x, lower.y] = points(time, low, start, stop);
       [upper.x, upper.y] = points(time, high, start, stop);
       traces.push(lower, upper);
-      if (withDraws) traces.push(...fills.map((fill, i) =>
+      // Over the whole record, the band of a short gap or a clipped peak is too thin to see without an outline.
+      if (!withDraws) traces.push(...edges.map((edge) => line("", ...points(time, edge, start, stop), { width: 0.8, color: "#86b3e3" })));
+      else traces.push(...fills.map((fill, i) =>
         line(`Draw ${i}`, ...points(time, fill, start, stop), { width: 1, color: DRAW_COLOURS[i] }, { opacity: 0.85 })));
     }
     const close = stop - start <= MOST_MARKERS;

@@ -17,7 +17,7 @@ SPECTRUM_POINTS = 4_000
 EPSD_COLUMNS = 300
 EPSD_RANGE_DB = 50
 STRIP_BINS = 400
-MOST_VIEWS = 6
+MOST_VIEWS = 4
 FILLED_BYTES = 4 * (2 + EXAMPLES)  # the band's edges and the draws, at each filled sample
 
 
