@@ -75,7 +75,7 @@ def rotated(formats: Path, **options: object) -> None:
             ]
             found = rotd(*gapspec.reconstruct(damaged, periods_s=PERIODS_S, **options))
             scores.append([scored(found[name], true[name]) for name in ("rotd50", "rotd100")])
-        rows[pattern.replace("*", "").replace("?", "")] = np.mean(scores, axis=0)
+        rows[f"`{pattern}`"] = np.mean(scores, axis=0)
     for name, row in (rows | {"All": np.mean(list(rows.values()), axis=0)}).items():
         print(f"| {name} |", *(f"{cover:.0%} | {ours:.3f} | {zero:.3f} |" for cover, _, ours, zero in row))
 
