@@ -8,11 +8,11 @@ RECORDS holds complete records as .npz files with the keys x and dt, at any dept
 
 import argparse
 import csv
+import os
 import re
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -121,7 +121,7 @@ def show_incomplete(folder: Path) -> None:
 
 
 def time_inspect(folder: Path) -> None:
-    print("\n| `gapspec inspect` on | Seconds |\n|---|---|")
+    print("\n| `gapspec inspect` on | CPU seconds |\n|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         hour = Path(scratch, "hour.csv")
         time_s = np.arange(720_000) / 200
@@ -132,9 +132,9 @@ def time_inspect(folder: Path) -> None:
         paths |= {"incomplete": min((folder / "incomplete").glob("HV*.mseed")), "hour": hour}
         names = ("three channels of CSMIP V2", "a two-column table", "a clipped miniSEED", "a CSV of an hour at 200 Hz")
         for name, path in zip(names, paths.values(), strict=True):
-            began = time.perf_counter()
+            began = sum(os.times()[2:4])  # of child processes
             subprocess.run([sys.executable, "-m", "lightning_app", "inspect", path], check=True, capture_output=True)
-            print(f"| {name} | {time.perf_counter() - began:.1f} |")
+            print(f"| {name} | {sum(os.times()[2:4]) - began:.1f} |")
 
 
 def main() -> None:

@@ -32,7 +32,8 @@ def constant_fills(values: Floats) -> tuple[Mask, Mask]:
         briskest = beside(steps, at - 2, at + 1, 4).max(axis=(0, 2))
         jumped[at] = np.minimum(steps[at - 1], steps[at]) > 5 * np.maximum(briskest, pace.max(axis=0))
         jumped[at] &= (length >= 3) | (np.minimum(steps[at - 1], steps[at]) > np.ptp(heights[heights != 0]))
-        filled[at] = jumped[at] | (log_chance < IMPOSSIBLE)
+        eased_into = np.maximum(steps[at - 1], steps[at]) < 1.5 * resolution  # as is the calm before an onset
+        filled[at] = jumped[at] | ((log_chance < IMPOSSIBLE) & ~eased_into)
         suspect = (log_chance < UNLIKELY) | (length > 5 * others.max(axis=(0, 2)))
         filled[at] |= np.isin(heights[at], heights[filled]) & suspect
         filled[inner] |= _only_zeros(heights[inner], lengths[inner], filled[inner])

@@ -31,7 +31,7 @@ def quantum(values: Floats, at: Floats) -> Floats:
 
 
 def beside(series: NDArray, before: Indices, after: Indices, count: int) -> NDArray:
-    """(2, place, count): the items that end at `before`, and those that start at `after`, mirrored at the ends."""
-    padded = np.pad(series, count + 1, mode="reflect")
+    """(2, place, count): the items that end at `before`, and those that start at `after`; the end ones repeat."""
+    padded = np.pad(series, count + 1, mode="edge")
     reach = np.arange(count)
     return np.stack([padded[before[:, None] + count + 1 - reach], padded[after[:, None] + count + 1 + reach]])

@@ -4,7 +4,16 @@ import math
 import re
 
 from lightning_app.glue.reading.channel import Channel
-from lightning_app.glue.reading.formats.fields import AGAIN, SPECTRUM, fixed_values, motion_unit, need, text_of, utc
+from lightning_app.glue.reading.formats.fields import (
+    AGAIN,
+    SPECTRUM,
+    fixed_values,
+    motion_unit,
+    need,
+    sections,
+    text_of,
+    utc,
+)
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.record import Floats
 
@@ -25,13 +34,7 @@ DETAILS = {
 
 
 def parse(text: str) -> list[Channel]:
-    lines = text.split("\n")
-    channels, at = [], 0
-    while at < len(lines):
-        if lines[at].strip():
-            channel, at = _channel(lines, at)
-            channels.append(channel)
-        at += 1
+    channels = sections(text, _channel)
     # Velocity and displacement beside an acceleration are only its integrals.
     return [channel for channel in channels if channel.quantity == "acceleration"] or channels
 
@@ -73,7 +76,7 @@ def _channel(lines: list[str], top: int) -> tuple[Channel, int]:
         stated_peak=real.get(64) if lines[top].lower().startswith("corrected") else None,
         metadata=metadata,
     )
-    return channel, end
+    return channel, end + 1
 
 
 def _line(lines: list[str], at: int) -> str:

@@ -12,6 +12,7 @@ from lightning_app.glue.reading.formats.fields import (
     motion_unit,
     need,
     real_of,
+    sections,
     text_of,
     utc,
 )
@@ -28,14 +29,7 @@ def parse(text: str) -> list[Channel]:
         raise InputError(SPECTRUM)
     if opening.startswith("uncorrected"):
         raise InputError("it is a CSMIP volume 1 file, which is not read; give the V2 file of the same record")
-    lines = text.split("\n")
-    channels, at = [], 0
-    while at < len(lines):
-        if lines[at].strip(" \x1a"):
-            channel, at = _channel(lines, at)
-            channels.append(channel)
-        at += 1
-    return channels
+    return sections(text, _channel)
 
 
 def _channel(lines: list[str], top: int) -> tuple[Channel, int]:
@@ -75,7 +69,7 @@ def _channel(lines: list[str], top: int) -> tuple[Channel, int]:
         stated_peak=real_of(r"^Peak acceleration *=", text),
         metadata=metadata,
     )
-    return channel, at
+    return channel, at + 1
 
 
 def _degrees(pattern: str, text: str) -> float | None:

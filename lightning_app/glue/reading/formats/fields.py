@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from lightning_app.glue.reading.channel import Channel
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.record import Floats
 from lightning_app.numerics.units import Unit, parse_unit
@@ -48,6 +49,19 @@ def utc(*parts: float, days: float = 0, seconds: float = 0) -> datetime | None:
         return datetime(year, month, day, hour, minute, tzinfo=UTC) + timedelta(days=days, seconds=seconds)
     except (ValueError, OverflowError):
         return None
+
+
+def sections(text: str, read_one: Callable[[list[str], int], tuple[Channel, int]]) -> list[Channel]:
+    """Channels that follow each other. `read_one` takes the index of one's first line, and returns that of the next."""
+    lines = text.split("\n")
+    channels, at = [], 0
+    while at < len(lines):
+        if lines[at].strip(" \t\x1a"):
+            channel, at = read_one(lines, at)
+            channels.append(channel)
+        else:
+            at += 1
+    return channels
 
 
 def fixed_values(lines: Sequence[str], start: int, count: int, per_line: int, width: int) -> tuple[Floats, int]:

@@ -3,7 +3,7 @@
 import re
 
 from lightning_app.glue.reading.channel import Channel
-from lightning_app.glue.reading.formats.fields import AGAIN, REAL, fixed_values, need, real_of, text_of, utc
+from lightning_app.glue.reading.formats.fields import AGAIN, REAL, fixed_values, need, real_of, sections, text_of, utc
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.units import parse_unit
 
@@ -13,15 +13,7 @@ LAYOUT = (10, 8)
 
 
 def parse(text: str) -> list[Channel]:
-    lines = text.split("\n")
-    channels, at = [], 0
-    while at < len(lines):
-        if lines[at].strip():
-            channel, at = _channel(lines, at)
-            channels.append(channel)
-        else:
-            at += 1
-    return channels
+    return sections(text, _channel)
 
 
 def _channel(lines: list[str], top: int) -> tuple[Channel, int]:
