@@ -44,15 +44,6 @@ class SpectralModule(ImputerModule):
         self.save_hyperparameters(logger=False)
         self.prior_length_scale, self.learning_rate = prior_length_scale, learning_rate
 
-    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        return self._elbo("train", batch)
-
-    def validation_step(self, batch: Batch, batch_idx: int) -> None:
-        self._elbo("val", batch)
-
-    def test_step(self, batch: Batch, batch_idx: int) -> None:
-        self._elbo("test", batch)
-
     def configure_optimizers(self) -> OptimizerLRScheduler:
         steps = self.trainer.estimated_stepping_batches
 
