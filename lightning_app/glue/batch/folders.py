@@ -5,6 +5,7 @@ the output directory is ever removed or overwritten.
 """
 
 import json
+import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -65,7 +66,7 @@ def results_in(out: Path) -> dict[Path, Manifest]:
 
 @contextmanager
 def held(out: Path) -> Iterator[None]:
-    """Keep other runs out of the output directory, and clear away the drafts of one that was killed."""
+    """Keep other runs out of the output directory, and clear away the drafts of killed processes."""
     out.mkdir(parents=True, exist_ok=True)
     lock = FileLock(out / ".gapspec.lock")
     try:
@@ -74,12 +75,17 @@ def held(out: Path) -> Iterator[None]:
         print(f"Waiting for another run to finish writing to {out}", file=sys.stderr)
         lock.acquire()
     try:
-        for draft in out.glob(".partial-*/new"):
-            if not draft.with_name("old").exists():  # killed in mid-swap, it holds the only copy of a result
-                shutil.rmtree(draft.parent)
+        _clear_drafts(out)
         yield
     finally:
+        _clear_drafts(out)
         lock.release()
+
+
+def _clear_drafts(out: Path) -> None:
+    for draft in out.glob(".partial-*/new"):
+        if not draft.with_name("old").exists():  # killed in mid-swap, it holds the only copy of a result
+            shutil.rmtree(draft.parent, ignore_errors=True)
 
 
 def assign_folders(groups: Sequence[Group], out: Path, protected: Iterable[Path]) -> list[Path]:
@@ -107,7 +113,7 @@ def assign_folders(groups: Sequence[Group], out: Path, protected: Iterable[Path]
 
 
 def _is_empty_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink() and next(path.iterdir(), None) is None
+    return path.is_dir() and not path.is_symlink() and os.access(path, os.R_OK) and not any(path.iterdir())
 
 
 def finished(folder: Path, members: Group, stamp: str) -> Manifest | None:

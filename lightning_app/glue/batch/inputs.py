@@ -46,9 +46,13 @@ def find_files(paths: Iterable[Path], skip: Callable[[Path], bool]) -> list[Path
 
 def _walk(folder: Path, skip: Callable[[Path], bool]) -> Iterator[Path]:
     for entry in folder.iterdir():
-        if entry.name.startswith(".") or skip(entry):
+        if entry.name.startswith("."):
             continue
-        if entry.is_file():
+        if not os.access(entry, os.R_OK):
+            yield entry  # to be reported, like any other file that cannot be read
+        elif skip(entry):
+            continue
+        elif entry.is_file():
             yield entry
         elif entry.is_dir() and not entry.is_symlink():  # a link may lead in a circle
             yield from _walk(entry, skip)

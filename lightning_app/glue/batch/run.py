@@ -1,6 +1,7 @@
 """A whole batch: find the records, skip those that are finished, do the rest, and write summary.csv."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -43,16 +44,17 @@ def run_batch(
     if not files:
         raise InputError(f"there are no files to read in {', '.join(map(str, paths))}")
     protected = [*files, *inventory, Path(settings.method).resolve()]
-    with Workers(jobs) as workers:
+    # The lock is taken only once there is something to write, but let go after the workers have ended.
+    with ExitStack() as last, Workers(jobs) as workers:
         groups, outcomes = _survey(files, settings, workers)
         for outcome in outcomes:
             announce(outcome, len(groups))
-        with folders.held(out):
-            homes = folders.assign_folders(groups, out, protected)
-            for outcome in _reconstruct(groups, homes, settings, workers):
-                announce(outcome, len(groups))
-                outcomes.append(outcome)
-            return outcomes, _write_summary(out, outcomes)
+        last.enter_context(folders.held(out))
+        homes = folders.assign_folders(groups, out, protected)
+        for outcome in _reconstruct(groups, homes, settings, workers):
+            announce(outcome, len(groups))
+            outcomes.append(outcome)
+        return outcomes, _write_summary(out, outcomes)
 
 
 def _survey(files: Sequence[Path], settings: Settings, workers: Workers) -> tuple[list[Group], list[Outcome]]:

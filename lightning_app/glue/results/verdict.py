@@ -173,7 +173,9 @@ def _period_scale(response: Estimate) -> Scale:
 
 def _frequency_scale(psd: Estimate) -> Scale:
     """Graded by the root mean square in each octave, an amplitude like the other graded quantities."""
-    octaves, starts = np.unique(np.round(np.log2(psd.axes["frequency_hz"][1:])), return_index=True)
+    powers = np.log2(psd.axes["frequency_hz"][1:])
+    # Capped, so that no octave is named for a frequency past the Nyquist frequency.
+    octaves, starts = np.unique(np.minimum(powers.round(), np.floor(powers[-1])), return_index=True)
     amplitude = np.sqrt(np.add.reduceat(psd.draws[:, 1:], starts, axis=-1))
     return Scale("amplitude in the octaves", "Hz", (2**octaves).tolist(), grade(band(amplitude)).tolist())
 

@@ -262,3 +262,17 @@ assert main({["reconstruct", "a.csv", "--out", "out", *QUICK]}) == 0
 assert "torch" in sys.modules and "pytorch_lightning" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_tutorial_runs_and_gives_the_figures_that_it_states():
+    page = (Path(__file__).parents[3] / "docs/tutorial.md").read_text(encoding="utf-8")
+    names = {}
+    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page, re.DOTALL):
+        if language == "python":
+            exec(code, names)
+        else:
+            for _, command, *arguments in map(str.split, code.splitlines()):
+                assert main([command, *arguments, *(QUICK if command == "reconstruct" else [])]) == 0
+    truth, drift_mm = names["complete"].values, names["peak_drift_mm"]
+    assert f"gives {drift_mm(truth):.3f} mm and zero fill {drift_mm(truth * names['kept']):.3f} mm" in page
+    assert len(names["drifts_mm"]) == 4 and 0.1 < names["low"] < names["high"] < 1

@@ -47,7 +47,7 @@ def test_a_complete_record_needs_no_grade():
 
 def test_counts_are_graded_by_frequency_and_the_papers_models_are_flagged():
     verdict = judge(result(slice(800, 900), 0.1, units="counts", method="lstm"))
-    assert not verdict.grades and verdict.scale.units == "Hz"
+    assert not verdict.grades and (verdict.scale.units, verdict.scale.points[-1]) == ("Hz", 32)
     assert "too narrow" in verdict.cautions[0] and "--inventory" in verdict.cautions[1]
 
 
