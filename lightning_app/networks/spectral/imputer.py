@@ -16,12 +16,13 @@ from lightning_app.numerics.gaussian.conditioning import Conditional, Observatio
 from lightning_app.numerics.gaussian.evidence import evidence, first_guess
 from lightning_app.numerics.gaussian.fields import SCALES, field
 from lightning_app.numerics.gaussian.grid import FLOOR
-from lightning_app.numerics.gaussian.whitening import Whitener
-from lightning_app.numerics.record import Floats, Record
+from lightning_app.numerics.gaussian.whitening import MAX_ORDER, ORDER, Whitener
+from lightning_app.numerics.record import Floats, Record, spans
 
 SPECTRA = 32  # draw i comes from spectrum i mod SPECTRA, since one factorisation serves many draws
 REALISATIONS = 4  # of the weights, shared among the spectra
 MIN_OBSERVED, MIN_OBSERVED_SHARE = 32, 0.05
+BAND_CELLS = 25_000_000  # of a matrix: what a longer filter, or another thread, may take the working set up to
 _DRAW, _FIELDS, _MASKS = range(3)  # random streams
 _THREADS = ThreadpoolController()
 
@@ -82,13 +83,16 @@ class SpectralImputer(Imputer):
         low, high = record.clip or (-np.inf, np.inf)
         least, most = np.where(observation.side > 0, high, -np.inf), np.where(observation.side < 0, low, np.inf)
         indices = np.asarray(draws, int)
+        # A filter shorter than the gap cannot hold back its longest periods, and displacement would come out too large.
+        affordable = BAND_CELLS // least.size
+        order = max(ORDER, min(2 * int(np.diff(spans(record.lost)).max()), MAX_ORDER, affordable))
 
         def fill(spectrum: int) -> float:
             mean, spread = posteriors[spectrum // 2 % REALISATIONS]
             # Spectra come in pairs with opposite errors, which halves the noise of having so few.
             rng = record.rng(seed, _FIELDS, spectrum // 2)
             error = sum(spread[..., k] * field(len(mean), *scale, rng) for k, scale in enumerate(SCALES))
-            whitener = Whitener(mean + (-1) ** spectrum * self.spread * error, record.values.size)
+            whitener = Whitener(mean + (-1) ** spectrum * self.spread * error, record.values.size, order)
             rows = np.flatnonzero(indices % SPECTRA == spectrum)
             rngs = [record.rng(seed, _DRAW, int(index)) for index in indices[rows]]
             filled = observation.centre + observation.scale * Conditional(observation, whitener).draw(rngs)
@@ -96,7 +100,7 @@ class SpectralImputer(Imputer):
             return rows.size / indices.size
 
         # The matrices are small, so threads do better with a spectrum each than inside BLAS.
-        threads = min(torch.get_num_threads(), 4)
+        threads = max(1, min(torch.get_num_threads(), 8, affordable // order))
         with _THREADS.limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
             posteriors = self.posteriors(observation, record.rng(seed, _MASKS))
             progress(0.3)

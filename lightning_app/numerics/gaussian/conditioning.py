@@ -7,7 +7,7 @@ import numpy as np
 from lightning_app.numerics.gaussian import kernels
 from lightning_app.numerics.gaussian.precision import Precision
 from lightning_app.numerics.gaussian.rails import Rails
-from lightning_app.numerics.gaussian.whitening import ORDER, Whitener
+from lightning_app.numerics.gaussian.whitening import Whitener
 from lightning_app.numerics.record import Floats, Record
 
 
@@ -54,7 +54,7 @@ class Conditional:
     def __init__(self, observation: Observation, whitener: Whitener) -> None:
         self._places = places = observation.places
         self._columns = whitener.columns(places)
-        reach = np.arange(places.size) - np.searchsorted(places, places - ORDER)
+        reach = np.arange(places.size) - np.searchsorted(places, places - whitener.order)
         self._precision = Precision(kernels.gram(self._columns, places, reach), reach)
 
         # The offset is fitted by generalised least squares: a plain mean is too noisy for a record's quiet start.
