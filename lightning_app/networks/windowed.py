@@ -24,14 +24,7 @@ class WindowImputer(Imputer):
 
     A subclass makes its layers in `build`. Samples are in units of the record's local RMS.
 
-    Args:
-        window: L, the samples that a prediction sees.
-        horizon: H, the samples predicted at once.
-        hidden: Units in each layer.
-        layers: Hidden layers. An autoencoder gives half to its encoder and half to its decoder.
-        dropout: The probability that a mask drops a unit.
-        observation_noise: Add the likelihood's noise to each imputed sample. The papers do not.
-        dt_s: The time step of the training data; None until trained.
+    `dt_s` is the time step of the training data, and None until trained. `WindowModule` explains the other arguments.
     """
 
     kind: str

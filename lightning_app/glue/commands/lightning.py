@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+import textwrap
 import warnings
 from argparse import ArgumentError
 from collections.abc import Sequence
@@ -99,7 +100,7 @@ def _with_own_flags(message: str) -> str:
 def _gist(error: BaseException) -> str:
     """A parsing error without the list of types that jsonargparse tried."""
     lines = (line.strip(" -") for line in str(error).splitlines())
-    return " ".join(dict.fromkeys(line for line in lines if not line.startswith(_TRIED)))
+    return textwrap.shorten(" ".join(dict.fromkeys(line for line in lines if not line.startswith(_TRIED))), 500)
 
 
 class Command(LightningCLI):

@@ -22,7 +22,7 @@ Loader = TypeVar("Loader")
 class ImputerData(LightningDataModule, ABC):
     """Complete simulations to score a model on, and the user's damaged files to complete.
 
-    A subclass adds `train_dataloader` and `held_out`, and passes its `**kwargs` on to this constructor.
+    A subclass adds `held_out` and its three loaders, and passes its `**kwargs` on to this constructor.
 
     Args:
         files: The damaged files that `predict` completes: a path or a list.
@@ -74,14 +74,6 @@ class ImputerData(LightningDataModule, ABC):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._restored = state_dict
 
-    # Plain ranges, which Lightning does not split among processes: the callbacks share out the work themselves,
-    # since a distributed sampler pads by repeating items.
-
-    def val_dataloader(self) -> Iterable[Any]:
-        return range(1)
-
-    def test_dataloader(self) -> Iterable[Any]:
-        return range(1)
-
     def predict_dataloader(self) -> Iterable[int]:
+        """Every channel's index, in every process. The callback shares out the draws; a sampler would repeat items."""
         return range(len(self.records))

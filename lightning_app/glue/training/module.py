@@ -1,5 +1,6 @@
 """What every model's LightningModule shares."""
 
+from abc import abstractmethod
 from typing import Any
 
 from pytorch_lightning import LightningModule
@@ -12,13 +13,17 @@ from lightning_app.networks.imputer import Imputer
 class ImputerModule(LightningModule):
     """Holds a network, and makes checkpoints from which `load_imputer` can rebuild it.
 
-    A subclass adds `training_step` and `configure_optimizers`. Imputation and its scores belong to the callbacks,
-    which call `network.impute`, so the other steps need do nothing.
+    A subclass adds `_elbo` and `configure_optimizers`. Imputation and its scores belong to the callbacks, which
+    call `network.impute`.
     """
 
     def __init__(self, network: Imputer) -> None:
         super().__init__()
         self.network = network
+
+    @abstractmethod
+    def _elbo(self, stage: str, batch: Any) -> Tensor:
+        """The batch's negative ELBO, as `log_elbo` returns it."""
 
     def log_elbo(self, stage: str, nll: Tensor, kl: Tensor, batch_size: int) -> Tensor:
         """Log the negative ELBO and its two terms, each per data point, and return it.
@@ -40,11 +45,14 @@ class ImputerModule(LightningModule):
         """Evaluate this trained network, as it was built, in place of the one that the config describes."""
         self.network = network
 
+    def training_step(self, batch: Any, batch_idx: int) -> Tensor:
+        return self._elbo("train", batch)
+
     def validation_step(self, batch: Any, batch_idx: int) -> None:
-        """Lightning runs the loop, and so the callbacks, only if this method exists."""
+        self._elbo("val", batch)
 
     def test_step(self, batch: Any, batch_idx: int) -> None:
-        """As `validation_step`."""
+        self._elbo("test", batch)
 
     def predict_step(self, batch: Any, batch_idx: int) -> int:
         """Pass the channel's index on to the callback that completes it."""

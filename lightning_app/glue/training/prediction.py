@@ -12,6 +12,7 @@ from lightning_app.glue.reconstruction import check_size
 from lightning_app.glue.results.names import safe_name, unused_name
 from lightning_app.glue.results.result import Result
 from lightning_app.glue.training import tracking
+from lightning_app.glue.training.runs import run_folder
 from lightning_app.networks.imputer import Imputer
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.record import Floats, Record
@@ -36,7 +37,7 @@ class Prediction(Callback):
             check_size(record, self.draws, self.seed)
             if record.lost.all():
                 raise InputError(f"nothing is observed in {record.name} {record.component}")
-        self._root = Path(self.out or trainer.log_dir)
+        self._root = Path(self.out or run_folder(trainer))
         self._taken: dict[str, set[str]] = {}
 
     def on_predict_batch_end(

@@ -13,8 +13,13 @@ from lightning_app.glue.atomic import written_whole
 from lightning_app.networks.checkpoints import save_imputer
 
 
+def run_folder(trainer: Trainer) -> Path:
+    """Where this run writes. The first process broadcasts it, so every process must ask."""
+    return Path(trainer.log_dir or trainer.default_root_dir)  # fast_dev_run has no log folder
+
+
 def last_checkpoint(runs: Path) -> Path | None:
-    """The last checkpoint of the newest run that has one."""
+    """The last checkpoint that any run of this name wrote."""
     found = runs.glob("version_[0-9]*/checkpoints/last.ckpt")
     return max(found, key=lambda path: path.stat().st_mtime_ns, default=None)
 
@@ -31,7 +36,7 @@ class ExportWeights(Callback):
     """Writes weights.pt when training ends: the network without the optimiser, in the form that gapspec ships."""
 
     def on_fit_start(self, trainer: Any, pl_module: Any) -> None:
-        self.path = Path(trainer.log_dir, "weights.pt")  # a broadcast: every process must ask
+        self.path = run_folder(trainer) / "weights.pt"
 
     def on_fit_end(self, trainer: Any, pl_module: Any) -> None:
         if trainer.is_global_zero and not trainer.fast_dev_run:

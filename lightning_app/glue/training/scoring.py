@@ -16,6 +16,7 @@ from lightning_app.glue.results.result import Result
 from lightning_app.glue.training import tracking
 from lightning_app.glue.training.data import Split
 from lightning_app.glue.training.metrics import CALIBRATION_LEVELS, ScoreCard, coverage_name
+from lightning_app.glue.training.runs import run_folder
 from lightning_app.numerics.baselines import zero_fill
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.patterns import lose
@@ -82,7 +83,7 @@ class Scoring(Callback):
         # Already reduced, so the mean over processes changes nothing; without it Lightning warns.
         module.log_dict({f"{split}/{name}": scores[name] for name in zero}, sync_dist=True)
         module.log_dict({f"{split}_zero_fill/{name}": value for name, value in zero.items()}, sync_dist=True)
-        folder = Path(trainer.log_dir, split)  # a broadcast: every process must ask
+        folder = run_folder(trainer) / split
         if trainer.is_global_zero and example and not trainer.fast_dev_run:
             self._publish(trainer, folder, scores, zero, *example)
 

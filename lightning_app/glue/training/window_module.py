@@ -66,15 +66,6 @@ class WindowModule(ImputerModule):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.network.arguments["dt_s"] = checkpoint[STAMP]["arguments"]["dt_s"]
 
-    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        return self._elbo("train", batch)
-
-    def validation_step(self, batch: Batch, batch_idx: int) -> None:
-        self._elbo("val", batch)
-
-    def test_step(self, batch: Batch, batch_idx: int) -> None:
-        self._elbo("test", batch)
-
     def configure_optimizers(self) -> OptimizerLRScheduler:
         steps = self.trainer.estimated_stepping_batches
         if math.isinf(steps):

@@ -31,7 +31,6 @@ TINY_DEFAULT = (
 )
 OWN_CODE = """
 import os, signal
-import numpy as np
 from pytorch_lightning import Callback
 from lightning_app.numerics.simulators import Simulation
 
@@ -39,7 +38,7 @@ class Noise:
     def __init__(self, samples: int = 80):
         self.samples = samples
 
-    def simulate(self, rng: np.random.Generator) -> Simulation:
+    def simulate(self, rng):
         with open("calls.txt", "a") as calls:
             calls.write("x")
         return Simulation(rng.normal(size=self.samples).cumsum(), 0.02)
@@ -135,6 +134,11 @@ def test_validate_and_test_run_the_checkpoint_as_it_was_built():
     pd.testing.assert_series_equal(scores, fitted[scores.index], check_names=False)
     table = pd.read_csv("runs/tf_autoencoder/version_2/test/scores.csv", index_col="score")
     assert table.model.crps == pytest.approx(tested["test/crps"]) != validated["val/crps"]
+
+
+def test_a_fast_dev_run_leaves_no_weights():
+    run(f"fit {TINY} --trainer.fast_dev_run true")
+    assert not list(Path().rglob("*.pt")) + list(Path().rglob("*.ckpt"))
 
 
 def test_fit_starts_from_shipped_weights_with_another_dropout_rate():
