@@ -74,7 +74,7 @@ def imputation_rate(name: str, pattern: str, device: str) -> tuple[float, float]
 
 def _operations(network: nn.Module, steps: int, device: str) -> int:
     shapes = (1, network.window), (1, network.mask_count, network.hidden), (1, steps)
-    with FlopCounterMode(display=False) as counter, torch.no_grad():
+    with FlopCounterMode(display=False) as counter:
         network.sample(*(torch.ones(shape, device=device) for shape in shapes))
     return counter.get_total_flops()
 

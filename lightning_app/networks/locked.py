@@ -58,6 +58,26 @@ class LockedLSTM(nn.Module):
             outputs, cell = _Recurrence.apply(drive.to(dtype), self.weight_hh, state_mask.to(dtype), hidden, cell)
         return (outputs.flip(0) if reverse else outputs).transpose(0, 1), (outputs[-1], cell)
 
+    @torch.no_grad()
+    def infer(self, x: Tensor, state_mask: Tensor, state: State | None = None) -> tuple[Tensor, State]:
+        """`forward` with no input mask and no gradient. Faster on wide batches: one step's gates stay in the cache."""
+        x, size = x.transpose(0, 1).to(self.bias.dtype), self.hidden
+        # Every tanh(x) is taken as 2σ(2x) - 1, which costs a CPU a third as much.
+        doubled = self.bias.new_tensor([1, 1, 2, 1]).repeat_interleave(size)
+        weight_ih, weight_hh, bias = (part * doubled for part in (self.weight_ih.t(), self.weight_hh.t(), self.bias))
+        outputs = x.new_empty(*x.shape[:2], size)
+        gates, scratch = x.new_empty(x.shape[1], 4 * size), torch.empty_like(outputs[0])
+        i, f, g, o = gates.chunk(4, -1)
+        hidden, cell = (None, torch.zeros_like(scratch)) if state is None else (state[0], state[1].clone())
+        for step, output in zip(x, outputs, strict=True):
+            torch.addmm(bias, step, weight_ih, out=gates)
+            if hidden is not None:
+                gates.addmm_(torch.mul(hidden, state_mask, out=scratch), weight_hh)
+            gates.sigmoid_()
+            cell.mul_(f).addcmul_(i, g, value=2).sub_(i)
+            hidden = torch.mul(o, torch.add(cell, cell, out=scratch).sigmoid_().mul_(2).sub_(1), out=output)
+        return outputs.transpose(0, 1), (outputs[-1], cell)
+
 
 class _Recurrence(torch.autograd.Function):
     """The loop over time, with a backward pass that leaves in the loop only what is sequential.

@@ -49,6 +49,12 @@ def test_masks_are_locked_over_time_so_each_data_point_has_one_set_of_weights(la
         torch.testing.assert_close(outputs[point], expected)
 
 
+def test_the_fast_path_for_inference_equals_the_forward_pass(layer):
+    x, state_mask = torch.randn(4, 9, 3, dtype=torch.float64), masks(4, 5)
+    for state in (None, layer(x, None, state_mask)[1]):
+        torch.testing.assert_close(layer.infer(x, state_mask, state), layer(x, None, state_mask, state))
+
+
 def test_reverse_runs_from_the_last_time_to_the_first(layer):
     x, state_mask = torch.randn(2, 7, 3, dtype=torch.float64), masks(2, 5)
     outputs, (hidden, _) = layer(x, None, state_mask, reverse=True)
