@@ -83,9 +83,12 @@ def held(out: Path) -> Iterator[None]:
 
 
 def _clear_drafts(out: Path) -> None:
-    for draft in out.glob(".partial-*/new"):
-        if not draft.with_name("old").exists():  # killed in mid-swap, it holds the only copy of a result
-            shutil.rmtree(draft.parent, ignore_errors=True)
+    for scratch in out.glob(".partial-*/"):
+        inside = {entry.name for entry in scratch.glob("*")}
+        # Killed in mid-swap, it holds the only copies of a folder.
+        mid_swap = "old" in inside and any(scratch.glob("new/*"))
+        if inside <= {"new", "old"} and not mid_swap:
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def assign_folders(groups: Sequence[Group], out: Path, protected: Iterable[Path]) -> list[Path]:
