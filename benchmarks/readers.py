@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from scipy.signal import detrend
 
 from lightning_app import InputError, read
 from lightning_app.glue.commands.inspect import describe
@@ -112,6 +113,25 @@ def check_detection(complete: dict[str, np.ndarray]) -> None:
         )
 
 
+def check_alarms(complete: dict[str, np.ndarray]) -> None:
+    def rounded(values: np.ndarray, steps: int) -> np.ndarray:
+        centred = values - values.mean()
+        return np.round(centred / np.abs(centred).max() * steps)
+
+    changes = {
+        "Rounded to 10 steps up to the peak": lambda values: rounded(values, 10),
+        "Rounded to 500 steps": lambda values: rounded(values, 500),
+        "Every third sample held for three": lambda values: np.repeat(values[::3], 3),
+        "Padded with zeros": lambda values: np.pad(values, 500),
+        "Detrended": detrend,
+        "Rounded to 100 steps, then detrended": lambda values: detrend(rounded(values, 100)),
+    }
+    print("\n| Complete records, changed harmlessly | Called damaged | Most samples taken |\n|---|---|---|")
+    for name, change in changes.items():
+        taken = [lost(change(values)).sum() for values in complete.values()]
+        print(f"| {name} | {np.count_nonzero(taken)} of {len(taken)} | {max(taken):,} |")
+
+
 def show_incomplete(folder: Path) -> None:
     print("\n| Damaged channel | Uncovered | Missing | Clipped |\n|---|---|---|---|")
     for path in sorted(path for path in folder.iterdir() if path.suffix != ".xml"):
@@ -147,6 +167,7 @@ def main() -> None:
     others = {path.stem: np.load(path)["x"].astype(float) for path in sorted(given.records.rglob("*.npz"))}
     print(f"| Other complete records called damaged | {sum(lost(x).any() for x in others.values())} of {len(others)} |")
     check_detection(complete | others)
+    check_alarms(complete | others)
     show_incomplete(given.formats / "incomplete")
     time_inspect(given.formats)
 

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lightning_app.numerics.damage.levels import quantum, runs
+from lightning_app.numerics.damage.levels import quantum, runs, unheld
 from lightning_app.numerics.record import Floats, Mask, spans
 
 Rails = tuple[float, float]
@@ -17,16 +17,24 @@ def find_rails(values: Floats) -> Rails | None:
     heights, lengths = runs(values)
     if heights.size < 5:
         return None
-    values = values[lengths[0] * (lengths[0] > 1) : values.size - lengths[-1] * (lengths[-1] > 1)]  # without padding
+    lengths = unheld(lengths)
+    lengths[[0, -1]] = lengths[[0, -1]] == 1  # without padding
+    values = np.repeat(heights, lengths)
     low, high = -_rail(-values), _rail(values)
     # Rails often mirror each other, and then a single sample on one side is evidence enough.
-    if (
-        values.min() == -values.max()
-        and _piled_up(np.abs(values), 3)
-        and not _crests_of_a_tone(np.abs(values) == values.max())
-    ):
-        low, high = max(low, values.min()), min(high, values.max())
-    return (float(low), float(high)) if low < high and np.isfinite([low, high]).any() else None
+    if values.min() == -values.max() and _piled_up(np.abs(values), 3):
+        top = values.max() * (1 - 1e-9)  # a computed tone's crests differ in their last digits
+        if not (_crests_of_a_tone(values >= top) or _crests_of_a_tone(np.abs(values) >= top)):
+            low, high = max(low, values.min()), min(high, values.max())
+    if low >= high or np.isinf([low, high]).all() or _two_levels(values):
+        return None
+    return float(low), float(high)
+
+
+def _two_levels(values: Floats) -> bool:
+    """A square wave switches between its levels, where a clipped signal has to travel."""
+    low, between, high = np.histogram(values, values.min() + np.ptp(values) * np.array([0, 0.1, 0.9, 1.1]))[0]
+    return bool(between < 0.01 * values.size and min(low, high) > 0.05 * values.size)
 
 
 def _rail(values: Floats) -> float:
@@ -37,7 +45,19 @@ def _rail(values: Floats) -> float:
     rail = rail if rail <= top else _crowd_edge(values)
     if _piled_up(values) and 2 * np.count_nonzero(values == top) > np.count_nonzero(values >= rail):
         rail = top
-    return np.inf if _crests_of_a_tone(values >= rail) else rail
+    elif rail <= top and _round_crests(values, rail):
+        return np.inf
+    at_rail = values >= rail
+    # A one-sided pulse rises from a baseline, where the record begins, ends and mostly stays.
+    baseline = at_rail.mean() > 0.5 and at_rail[:5].any() and at_rail[-5:].any()
+    return np.inf if baseline or _crests_of_a_tone(at_rail) else rail
+
+
+def _round_crests(values: Floats, rail: float) -> bool:
+    """Whether the signal bends evenly through its visits to the top, as a sweep does. A plateau has corners."""
+    bend = np.diff(values, 2)
+    crests = [bend[start - 2 : stop] for start, stop in spans(values >= rail) if start > 1 and stop < bend.size]
+    return bool(crests and np.mean([np.ptp(crest) < -crest.mean() / 2 for crest in crests]) > 0.9)
 
 
 def _crests_of_a_tone(at_top: Mask) -> bool:
@@ -51,7 +71,7 @@ def _crests_of_a_tone(at_top: Mask) -> bool:
 
 def _piled_up(values: Floats, fewest: int = 2) -> bool:
     """Whether more samples equal the maximum than chance, or a repeating waveform, explains."""
-    depths, counts = np.unique(np.round((values.max() - values) / np.ptp(values), 10), return_counts=True)
+    depths, counts = np.unique(np.round((values.max() - values) / (np.ptp(values) or 1), 10), return_counts=True)
     if depths.size < 8 or counts[0] < fewest:
         return False
     # A repeating waveform visits the next levels as often, give or take its arithmetic.

@@ -6,7 +6,7 @@ both sides of it move by enough steps of the stored resolution to make it all bu
 
 import numpy as np
 
-from lightning_app.numerics.damage.levels import Indices, beside, quantum, runs
+from lightning_app.numerics.damage.levels import Indices, beside, quantum, runs, unheld
 from lightning_app.numerics.record import Floats, Mask, spans
 
 NEIGHBOURS = 16  # on each side
@@ -21,11 +21,12 @@ def constant_fills(values: Floats) -> tuple[Mask, Mask]:
     inner = np.arange(1, heights.size - 1)
     at = inner[(lengths[inner] >= 3) | (heights[inner] == 0)]
     if at.size and heights.size > 4:
-        length, steps = lengths[at], np.abs(np.diff(heights))
+        counts = unheld(lengths)
+        length, steps = counts[at], np.abs(np.diff(heights))
         nearby = beside(steps, at - 2, at + 1, NEIGHBOURS)
         pace = np.median(nearby, axis=2)
         resolution = np.maximum(quantum(heights, heights[at]), _recurring_step(np.hstack(list(nearby))))
-        others = beside(lengths, at - 1, at + 1, NEIGHBOURS)
+        others = beside(counts, at - 1, at + 1, NEIGHBOURS)
         # The chance that a sample repeats the last: from the signal's pace, and from how often its neighbours do.
         repeat = np.maximum(2 * resolution / pace.min(axis=0), 1 - 1 / np.quantile(others, 0.75, axis=2).max(axis=0))
         log_chance = (length - 1) * np.log(np.minimum(repeat, 1))
@@ -37,6 +38,8 @@ def constant_fills(values: Floats) -> tuple[Mask, Mask]:
         suspect = (log_chance < UNLIKELY) | (length > 5 * others.max(axis=(0, 2)))
         filled[at] |= np.isin(heights[at], heights[filled]) & suspect
         filled[inner] |= _only_zeros(heights[inner], lengths[inner], filled[inner])
+        if _zero_is_a_floor(heights):
+            filled &= jumped | (heights != 0)
         jumped |= filled & (heights == 0)
     return np.repeat(filled, lengths), np.repeat(jumped, lengths)
 
@@ -46,6 +49,15 @@ def _recurring_step(steps: Floats) -> Floats:
     ordered = np.sort(steps, axis=1)
     recurs = ordered[:, 3:] < 1.001 * ordered[:, :-3]
     return np.where(recurs.any(axis=1), ordered[np.arange(len(ordered)), recurs.argmax(axis=1)], 0)
+
+
+def _zero_is_a_floor(heights: Floats) -> bool:
+    """Whether a signal that is never negative comes down to its zeros, as wind does to a calm."""
+    if heights.min() != 0:
+        return False
+    zero = heights == 0
+    approach = np.median(np.r_[heights[1:][zero[:-1]], heights[:-1][zero[1:]]])
+    return bool(approach <= min(np.quantile(heights[~zero], 0.25), 5 * np.median(np.abs(np.diff(heights[~zero])))))
 
 
 def _only_zeros(heights: Floats, lengths: Indices, filled: Mask) -> Mask:
@@ -79,8 +91,17 @@ def straight_fills(values: Floats) -> Mask:
     calm = np.quantile(beside(np.nan_to_num(bend, nan=np.ptp(known)), start - 1, stop, NEIGHBOURS), 0.25, axis=2)
     chance = np.maximum(chance, tolerance[start] / (calm.min(axis=0) / 2 + tolerance[start]))
     suspect = (chance < 0.4) & ((stop - start) * np.log(chance) < IMPOSSIBLE)
+    suspect &= _slope_recurrences(values, (values[stop + 1] - values[start]) / (stop + 1 - start)) < 10
     for first, last in zip(start[suspect], stop[suspect] + 1, strict=True):
         line = values[first : last + 1]
         allowed = 2 * tolerance[first : last - 1].max()
         found[first + 1 : last] = np.abs(line - np.linspace(line[0], line[-1], line.size)).max() <= allowed
     return found
+
+
+def _slope_recurrences(values: Floats, slopes: Floats) -> Indices:
+    """How many stretches have each slope exactly. Detrending gives one slope to all the repeats of a rounded signal."""
+    steps = np.diff(values)
+    distinct = np.sort(steps[~np.isclose(steps, np.r_[np.nan, steps[:-1]], rtol=1e-6, atol=0)])
+    margin = 1e-6 * np.abs(slopes)
+    return np.searchsorted(distinct, slopes + margin) - np.searchsorted(distinct, slopes - margin)

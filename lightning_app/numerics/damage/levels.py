@@ -16,6 +16,11 @@ def runs(values: Floats) -> tuple[Floats, Indices]:
     return values[starts], np.diff(starts, append=values.size)
 
 
+def unheld(lengths: Indices) -> Indices:
+    """The lengths of runs in new samples, where a logger wrote each sample several times."""
+    return -(-lengths // lengths[1:-1].min())
+
+
 def quantum(values: Floats, at: Floats) -> Floats:
     """The smallest spacing of the stored values near each of `at`.
 

@@ -42,8 +42,9 @@ def find_damage(values: Floats, rails: tuple[float, float] | None = None) -> Dam
             causes[cause] = causes.get(cause, False) | mask
             values[mask] = np.nan
 
-    for marker in markers(observed()):
-        lose(f"holding the gap marker {marker:.10g}", observed() == marker)
+    found = markers(observed())
+    named = " or ".join(f"{marker:.10g}" for marker in found[:3]) + " and others" * (len(found) > 3)
+    lose(f"holding the gap marker {named}", np.isin(observed(), found))
     if observed().size < FEWEST_SAMPLES or not np.ptp(observed()):
         return Damage(values, rails, causes)
     lose("in lone spikes", spikes(observed()))

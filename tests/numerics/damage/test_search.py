@@ -154,3 +154,39 @@ def test_counts_that_wrapped_round_are_clipped_on_the_side_they_left():
     assert (damage.values[truth >= 2**15] == 2**15).all()
     kept = damage.values < 2**15
     assert np.array_equal(damage.values[kept], truth[kept]) and kept.sum() > 0.98 * (truth < 2**15).sum()
+
+
+STEP = np.arange(2000)
+NOISE = np.random.default_rng(0).normal(size=STEP.size)
+WIND = (3 + signal.lfilter([0.5], [1, -0.98], NOISE)).round(1)
+TEST_SIGNALS = {
+    "pulse on a noisy baseline": np.exp(-(((STEP - 900) / 10) ** 2)) + NOISE / 1000,
+    "square": signal.square(STEP / 8),
+    "noisy square": signal.square(STEP / 22) + NOISE / 200,
+    "triangle": signal.sawtooth(2 * np.pi * STEP / 100, 0.5),
+    "sweep": signal.chirp(STEP, 0, 2000, 2 / 137.7),
+    "five samples a cycle": (np.sin(0.4 * np.pi * STEP) * np.minimum(STEP / 300, 1)).round(3),
+    "impact": np.where(STEP < 500, 0, np.exp((500 - STEP) / 30) * np.cos(STEP - 500)) + NOISE / 1000,
+    "wind with calms": np.maximum(WIND, 0),
+    "held with a tied peak": np.repeat(np.r_[quake(0, 500), [quake(0, 500).max()] * 2, 0.1, 0].round(2), 5),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", TEST_SIGNALS)
+def test_signals_that_resemble_damage_raise_no_alarm(name):
+    assert not missing(TEST_SIGNALS[name]).any()
+
+
+def test_repeats_of_detrended_counts_are_not_straight_fills():
+    counts = np.round(1.2 * NOISE)
+    counts[1000:1030] = 0
+    assert not find_damage(counts + STEP * 1e-4).causes
+
+
+def test_zeros_that_wind_does_not_come_down_to_are_a_fill():
+    assert np.array_equal(missing(np.where(GAP, 0, WIND[:1000] + 10)), GAP)
+
+
+def test_many_impossible_values_are_one_finding():
+    assert len(find_damage(np.where(GAP, 1e30 * (2 + SINE), SINE)).causes) == 1
