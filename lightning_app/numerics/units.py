@@ -10,6 +10,8 @@ G_M_S2 = 9.80665
 _LENGTHS_M = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "nm": 1e-9, "in": 0.0254, "inch": 0.0254, "ft": 0.3048}
 _ACCELERATIONS_M_S2 = {
     "g": G_M_S2,
+    "g's": G_M_S2,
+    "milli-g": G_M_S2 / 1e3,
     "%g": G_M_S2 / 100,
     "g/10": G_M_S2 / 10,
     "mg": G_M_S2 / 1e3,

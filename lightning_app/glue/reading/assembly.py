@@ -10,7 +10,7 @@ import numpy as np
 
 from lightning_app.glue.reading.channel import Channel
 from lightning_app.glue.reading.grid import Grid, lay_out, sample_at
-from lightning_app.glue.reading.options import Options
+from lightning_app.glue.reading.options import NOTHING_INSIDE, Options
 from lightning_app.numerics.damage import Damage, find_damage
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.record import Floats, Mask, Quantity, Record, spans
@@ -23,17 +23,19 @@ def assemble(channels: Sequence[Channel], name: str, options: Options) -> list[R
     """A record for each channel that the options choose."""
     channels = _named_apart(channels)
     several_stations = len({channel.metadata.get("station") for channel in channels}) > 1
-    records = []
+    records, outside = [], []
     for channel in (channel for channel in channels if options.wants(channel.component)):
         dt_s = _time_step_s(channel, options)
         if grid := lay_out(channel, dt_s, options):
             record_name = f"{name}.{channel.metadata.get('station')}" if several_stations else name
             records.append(_record(channel, grid, dt_s, record_name, options))
+        else:
+            outside.append(f"{channel.component} was left out: it has no samples between --start and --end.")
     if not records:
         check_choice((channel.component for channel in channels), options)
         window = options.start is not None or options.end is not None
-        raise InputError("no samples lie between --start and --end" if window else "there are no samples")
-    return records
+        raise InputError(NOTHING_INSIDE if window else "there are no samples")
+    return [replace(record, findings=(*record.findings, *outside)) for record in records]
 
 
 def check_choice(components: Iterable[str], options: Options) -> None:
@@ -82,6 +84,8 @@ def _record(channel: Channel, grid: Grid, dt_s: float, name: str, options: Optio
     offset = float(known.mean()) if channel.digitiser_counts and quantity != "unknown" and known.size else 0.0
     if channel.stated_peak and options.detect and not findings and known.size == channel.values.size:
         findings += _peak_findings(known - offset, abs(channel.stated_peak))
+    if channel.unit not in (UNKNOWN, unit) and channel.unit.dimension == "unknown":
+        findings.append(f"The values seem to be in {channel.unit.label}, but were read as {options.units}, as given.")
     metadata = {key: value for key, value in channel.metadata.items() if value is not None and value != ""}
     metadata["uncovered_samples"] = int(grid.uncovered.sum())
     if offset:

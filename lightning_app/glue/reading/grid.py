@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lightning_app.glue.reading.channel import Channel
-from lightning_app.glue.reading.options import Options, seconds_after
+from lightning_app.glue.reading.options import Options, window_s
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.record import MAX_SAMPLES, Floats, Mask, spans
 
@@ -31,10 +31,9 @@ def lay_out(channel: Channel, dt_s: float, options: Options) -> Grid | None:
     """The samples between `options.start` and `options.end`, or None if there are none."""
     stored = channel.values
     positions = np.arange(stored.size) if channel.positions is None else channel.positions
-    for moment, inside in ((options.start, np.greater_equal), (options.end, np.less)):
-        if moment is not None:
-            kept = inside(positions, sample_at(seconds_after(moment, channel.start_time), dt_s))
-            positions, stored = positions[kept], stored[kept]
+    start, stop = (sample_at(time_s, dt_s) for time_s in window_s(options, channel.start_time))
+    kept = (positions >= start) & (positions < stop)
+    positions, stored = positions[kept], stored[kept]
     if not stored.size:
         return None
     first = int(positions.min())

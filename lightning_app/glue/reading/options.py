@@ -10,11 +10,14 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+import numpy as np
+
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.record import Quantity
 
 Moment = float | str | datetime
 BlankLines = Literal["missing", "skip"]
+NOTHING_INSIDE = "no samples lie between --start and --end; seconds count from the first sample"
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,10 @@ class Options:
     def __post_init__(self) -> None:
         if self.dt_s is not None and not 0 < self.dt_s < math.inf:
             raise InputError(f"the time step must be a positive number of seconds, not {self.dt_s}")
-        if self.clip is not None and not (len(self.clip) == 2 and self.clip[0] < self.clip[1]):
-            raise InputError(f"clip takes the low rail and then the high one, not {tuple(self.clip)}")
+        if self.clip is not None and not (np.shape(self.clip) == (2,) and self.clip[0] < self.clip[1]):
+            raise InputError(f"clip takes the low rail and then the high one, not {self.clip}")
         for span in self.missing:
-            if not (isinstance(span, Sequence) and len(span) == 2 and 0 <= span[0] < span[1]):
+            if not (np.shape(span) == (2,) and 0 <= span[0] < span[1]):
                 raise InputError(f"a missing span is two times in seconds, from 0 up and in order, not {span}")
         for name, allowed in (("quantity", get_args(Quantity)), ("blank_lines", get_args(BlankLines))):
             if getattr(self, name) not in (None, *allowed):
@@ -72,11 +75,18 @@ class Options:
         )
 
 
-def seconds_after(moment: Moment, first_sample: datetime | None) -> float:
-    """A value of `start` or `end` in seconds after the first sample."""
+def window_s(options: Options, first_sample: datetime | None) -> tuple[float, float]:
+    """`start` and `end` in seconds after the first sample, infinite where they are not given."""
+    return (
+        -math.inf if options.start is None else _seconds_after(options.start, first_sample),
+        math.inf if options.end is None else _seconds_after(options.end, first_sample),
+    )
+
+
+def _seconds_after(moment: Moment, first_sample: datetime | None) -> float:
     if not isinstance(moment, datetime):
         try:
-            if math.isfinite(seconds := float(moment)):
+            if math.isfinite(seconds := float(str(moment))):  # as text, or ObsPy's dates pass for numbers
                 return seconds
         except ValueError:
             pass

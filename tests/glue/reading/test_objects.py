@@ -32,11 +32,13 @@ def test_rails_are_in_the_units_of_the_values():
         (pd.date_range("2020-01-01", periods=200, freq="250ms", tz=UTC), None),
         (pd.timedelta_range(0, periods=200, freq="250ms"), None),
         (pd.RangeIndex(200), 0.25),
+        (pd.period_range("2020-01-01", periods=200, freq="250ms"), None),
+        (pd.date_range("2020-01-01", periods=200, freq="250ms").astype(str), None),
     ],
-    ids=["seconds", "dates", "durations", "numbers"],
+    ids=["seconds", "dates", "durations", "numbers", "periods", "dates as text"],
 )
 def test_a_series_tells_time_by_its_index(index, dt_s):
-    series = pd.Series(VALUES, index)
+    series = pd.Series(VALUES, index, name="f")
     for data in (series, series.dropna(), series.astype("Float64")):
         (record,) = as_records(data, dt_s=dt_s)
         assert record.dt_s == 0.25
@@ -66,6 +68,7 @@ def test_a_record_takes_further_options():
         (VALUES * 1j, {"dt_s": 1}, "real numbers"),
         ([1, np.inf], {"dt_s": 1}, "infinite"),
         (VALUES, {"dt_s": 1, "clip": (1, -1)}, "low rail"),
+        (VALUES, {"dt_s": 1, "clip": 1}, "low rail"),
         (VALUES, {"dt_s": 1, "missing": [(300, 400)]}, "holds no sample"),
         (VALUES, {"dt_s": 1, "start": 300}, "no samples lie"),
         (VALUES, {"dt_s": 1, "start": "2020-01-01"}, "no date"),

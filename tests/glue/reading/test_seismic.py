@@ -202,3 +202,15 @@ def test_knet_is_scaled_once_and_loses_its_offset(tmp_path):
         path.write_text(text[:-lost])
         with pytest.raises(InputError, match=r"cut short|announces 1,000"):
             read(path)
+
+
+def test_a_segment_outside_the_window_has_no_say(joined, inventory):
+    stations = xml.read_inventory(inventory(4e5, "M/S**2"))
+    stations[0][0][0].start_date = T0 - 1e6
+    record = joined(trace(COUNTS, -1e9 + 0.003, 50), trace(COUNTS[:500]), start=T0, inventory=stations)
+    assert (record.dt_s, record.findings, record.start_time) == (0.01, (), T0.datetime.replace(tzinfo=UTC))
+    np.testing.assert_allclose(record.values, (COUNTS[:500] - 5000) / 4e5)
+
+
+def test_a_channel_outside_the_window_is_not_dropped_silently(joined):
+    assert "HNZ was left out" in joined(trace(COUNTS), trace(COUNTS[:100], channel="HNZ"), start=5).findings[0]

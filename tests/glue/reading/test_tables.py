@@ -59,6 +59,7 @@ SAVED = {
     "upper case": CLEAN.upper(),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "row of units": f"Time,North,East\ns,g,gal\n{BODY}",
+    "spoken units": f"Time (sec.),North (g's),East (gal)\n{BODY}",
     "suffixes": f"time_s,north [g],east_cm_s2\n{BODY}",
     "with an index": FRAME.to_csv(),
     "time last": FRAME.iloc[:, ::-1].to_csv(index=False),
@@ -126,7 +127,7 @@ def test_time_as_dates(read_text, layout, known):
 def test_absent_rows_are_lost_samples_even_with_rounded_times(read_text, rate_hz, share, decimals, seed):
     kept = np.random.default_rng(seed).random(900) >= share
     kept[[0, -1]], kept[300:450] = True, False
-    (record,) = read_text(timed((np.flatnonzero(kept) / rate_hz).round(decimals)), detect=False)
+    (record,) = read_text(timed((np.flatnonzero(kept) / rate_hz).round(decimals), "t (s),a\n"), detect=False)
     assert record.dt_s == 1 / rate_hz
     assert np.array_equal(record.missing, ~kept) and record.metadata["uncovered_samples"] == (~kept).sum()
     assert len(record.findings) == 1
@@ -198,6 +199,21 @@ def test_metres_and_speeds_are_ground_motion_only_where_something_says_so(read_t
         (CLEAN[: CLEAN.rindex(",")], "cut short in line 61"),
         (re.sub(" +NaN", "", FRAME.to_string(index=False)), "line 9 lacks a value"),
         (f"70 0.01\n{COLUMN}", "announces 70 samples"),
+        ("level, m\n3,25\n1,75\n4,5\n", "one number or two"),
+        (timed(TIME_S, "").replace(".", ","), "commas both"),
+        ("".join(f"{at};{990 + at:,}\n" for at in range(-20, 20)), "thousands"),
+        (f"60\n0.01\n{COLUMN}", "60 in the first row"),
+        ("090,360\n" + timed(NORTH, ""), "360 in the first row"),
+        ("".join(f"{value:.4e}\n" for value in np.resize(NORTH, 120))[:-5], "cut short in line 120"),
+        (timed(pd.date_range("2020-01-01", periods=60).strftime("%Y%m%d"), "date,a\n"), "plain digits"),
+        (timed(pd.date_range("2020-01-01 10:00", periods=200, freq="s").strftime("%H%M%S")), "plain digits"),
+        (timed(737_000 + np.arange(60) / 24), "day numbers"),
+        ("".join(f"{time},1.5,{time + 0.005},2.5\n" for time in TIME_S), "several time columns"),
+        ("year,month,day,hour,a\n2020,1,1,0,1.5\n2020,1,1,1e20,2.5\n", "line 3 has no readable time"),
+        (timed([f"0000-01-01 00:00:0{second}" for second in range(9)]), "line 2 has no readable time"),
+        (f"fs,50,50\nacc\n{COLUMN}", "--dt"),
+        (f"Sampling rate: 1,000 Hz\n{COLUMN}", "--dt"),
+        (f"Sampling frequency: 1 per minute\n{COLUMN}", "--dt"),
         ("3,25\n1,75\n4,5\n", "one number or two"),
         (timed(TIME_S).replace(str(NORTH[3]), "inf"), "sample 3 is infinite"),
         ("1\n" * 2_100_000, "limit"),
@@ -226,3 +242,114 @@ def test_npy_holds_one_channel_or_a_table(tmp_path):
     np.save(tmp_path / "objects.npy", np.array([{}, 1]))
     with pytest.raises(InputError, match="Python objects"):
         read(tmp_path / "objects.npy", dt_s=1)
+
+
+@pytest.mark.parametrize(
+    ("line", "dt_s"),
+    [
+        ("dt = 500 us", 5e-4),
+        ("dt: 1/200", 0.005),
+        ("DT=5.E-3", 0.005),
+        ("dt=0.5D-02,NPTS=60", 0.005),
+        ("Sampling interval: 10 min", 600),
+        ("Time step (h);1;", 3600),
+        ("Sampling rate: 10 ms", 0.01),
+        ("Sampling frequency,2,kHz", 5e-4),
+        ("Sampling period: 5 milliseconds", 0.005),
+    ],
+)
+def test_a_stated_step_keeps_its_units(read_text, line, dt_s):
+    assert read_text(f"{line}\nacc\n{COLUMN}")[0].dt_s == pytest.approx(dt_s)
+
+
+@pytest.mark.parametrize("heading", ["ms,a", "millis,a", "timeMs,a", "Time (msec.),a", "Time units: ms\ntime,a"])
+def test_milliseconds_however_they_are_named(read_text, heading):
+    assert read_text(timed(np.arange(60) * 10, heading + "\n"))[0].dt_s == 0.01
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        (timed(np.arange(60) * 10), "taken as seconds"),
+        (timed(100 + TIME_S), "puts at 100 s"),
+        (timed([f"10:{minute:02}" for minute in range(60)]), "hours and minutes"),
+        (timed(TIME_S, "Scale factor: 0.001\ntime,acc (g)\n"), "scale factor"),
+    ],
+    ids=lambda value: value[:16],
+)
+def test_what_was_assumed_is_reported(read_text, text, doubt):
+    assert doubt in read_text(text)[0].findings[-1]
+
+
+def test_units_that_replace_the_files_are_reported(read_text):
+    assert "counts" in read_text(timed(TIME_S, "t,a (counts)\n"), units="g")[0].findings[0]
+
+
+def test_units_in_another_encoding_are_asked_for(tmp_path):
+    (tmp_path / "a.csv").write_text(timed(TIME_S, "t,a (m/s²)\n"), encoding="cp1252")
+    with pytest.raises(InputError, match="UTF-8"):
+        read(tmp_path / "a.csv")
+    assert read(tmp_path / "a.csv", units="m/s2")[0].units == "m/s2"
+
+
+@pytest.mark.parametrize(
+    ("heading", "names", "units"),
+    [
+        ("Station A\ntime,EW,NS", ["EW", "NS"], "unknown"),
+        ("Station,ABC,5\ntime,F,G", ["F", "G"], "unknown"),
+        ("time,Acc EW,Acc NS", ["Acc EW", "Acc NS"], "unknown"),
+        ("time,acc (EW) (g),acc(g) NS", ["acc (EW)", "acc NS"], "m/s2"),
+        ("Elevation units: m\nData units: g\ntime,a,b", ["a", "b"], "m/s2"),
+    ],
+)
+def test_names_are_told_from_units(read_text, heading, names, units):
+    records = read_text(f"{heading}\n{BODY}")
+    assert [(record.component, record.units) for record in records] == [(name, units) for name in names]
+
+
+@pytest.mark.parametrize("name", ["EW velocity", "velx", "groundVel"])
+def test_a_velocity_is_known_by_any_word_of_its_name(read_text, name):
+    with pytest.raises(InputError, match="holds velocity"):
+        read_text(timed(TIME_S, f"time,{name}\n"), units="g")
+
+
+def test_the_row_above_tells_a_decimal_comma_from_a_separator(read_text, tmp_path):
+    pairs = "3,25\n1,75\n4,5\n"
+    assert read_text(f"Station A, run 2\nacc\n{pairs}", dt_s=1)[0].values.tolist() == [3.25, 1.75, 4.5]
+    assert read_text(f"Station A\nEW,NS\n{pairs}", dt_s=1)[1].values.tolist() == [25, 75, 5]
+    pd.DataFrame([[3, 25], [1, 75], [4, 5]]).to_excel(tmp_path / "a.xlsx", header=False, index=False)
+    assert read(tmp_path / "a.xlsx", dt_s=1)[1].values.tolist() == [25, 75, 5]
+
+
+@pytest.mark.parametrize(
+    ("heading", "layout"),
+    [
+        ("#YY MM DD hh mm WVHT\n#yr mo dy hr mn m\n", "%Y %m %d %H %M {value}"),
+        ("time,level\n", "%H:%M:%S,{value}"),
+        ("time,level\n", "%Y-%m-%d %H:%M:%S UTC,{value}"),
+        ("level,Tid\n", "{value},{seconds}"),
+    ],
+    ids=["calendar", "past midnight", "zone by name", "time on the right"],
+)
+def test_absent_rows_are_found_with_any_clock(read_text, heading, layout):
+    dates = pd.date_range("2020-01-31 20:00", periods=60, freq="10min").strftime(layout)
+    rows = [row.format(value=NORTH[at], seconds=600 * at) + "\n" for at, row in enumerate(dates)]
+    (record,) = read_text(heading + "".join(rows[:30] + rows[35:]))
+    assert record.dt_s == 600
+    np.testing.assert_array_equal(record.values, np.r_[NORTH[:30], [np.nan] * 5, NORTH[35:]])
+
+
+@pytest.mark.parametrize("per_line", [8, 240])
+def test_a_series_along_the_lines_keeps_its_gaps(read_text, per_line):
+    values = np.sin(np.arange(240) / 9).round(5)
+    values[37:60] = np.nan
+    (record,) = read_text("".join(" ".join(map(str, row)) + "\n" for row in values.reshape(-1, per_line)), dt_s=1)
+    np.testing.assert_array_equal(record.values, values)
+
+
+def test_a_wrong_clock_outside_the_window_does_not_bend_the_grid(read_text):
+    dates = pd.date_range("2020-01-13", periods=60, freq="10ms").to_series()
+    dates.iloc[:5] -= pd.Timedelta(days=18_000, milliseconds=4)
+    (record,) = read_text(timed(dates.dt.strftime("%Y-%m-%dT%H:%M:%S.%f")), start=np.datetime64("2020-01-01"))
+    assert (record.dt_s, record.start_time) == (0.01, datetime(2020, 1, 13, 0, 0, 0, 50_000, tzinfo=UTC))
+    np.testing.assert_array_equal(record.values, NORTH[5:])

@@ -13,7 +13,7 @@ from lightning_app.glue.reading.assembly import check_choice
 from lightning_app.glue.reading.channel import Channel
 from lightning_app.glue.reading.formats.inventory import sensitivity
 from lightning_app.glue.reading.formats.npy import samples
-from lightning_app.glue.reading.options import Options
+from lightning_app.glue.reading.options import Options, window_s
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.record import Quantity
 from lightning_app.numerics.units import COUNTS, UNKNOWN, Unit, parse_unit
@@ -44,7 +44,7 @@ def from_traces(
     names = {key: _component(parts[0]) for key, parts in segments.items()}
     check_choice(names.values(), options)
     return [
-        _calibrated(_joined(parts, names[key], (block_starts or {}).get(key, ())), parts[0], options)
+        _channel(parts, names[key], (block_starts or {}).get(key, ()), options)
         for key, parts in sorted(segments.items())
         if options.wants(names[key])
     ]
@@ -57,7 +57,18 @@ def _component(trace: Trace) -> str:
     return trace.id if trace.stats.station or trace.stats.network or trace.stats.location else code or "channel"
 
 
-def _joined(parts: list[Trace], component: str, block_starts: Sequence[UTCDateTime]) -> Channel:
+def _channel(parts: list[Trace], component: str, block_starts: Sequence[UTCDateTime], options: Options) -> Channel:
+    """Segments outside the window may have a wrong clock or another rate, so they only say where time counts from."""
+    origin = min(part.stats.starttime for part in parts)
+    from_s, to_s = window_s(options, origin.datetime.replace(tzinfo=UTC))
+    inside = [part for part in parts if part.stats.endtime - origin >= from_s and part.stats.starttime - origin < to_s]
+    parts = inside or parts[:1]
+    begins, ends = min(part.stats.starttime for part in parts), max(part.stats.endtime for part in parts)
+    block_starts = [start for start in block_starts if begins <= start <= ends]
+    return _calibrated(_joined(parts, component, block_starts, origin), parts[0], options)
+
+
+def _joined(parts: list[Trace], component: str, block_starts: Sequence[UTCDateTime], origin: UTCDateTime) -> Channel:
     longest = max(parts, key=len).stats
     dt_s = min((_unrounded_s(part.stats.delta) for part in parts), key=lambda step: len(f"{1 / step:.9g}"))
     for part in parts:
@@ -70,6 +81,7 @@ def _joined(parts: list[Trace], component: str, block_starts: Sequence[UTCDateTi
     places = np.array([(start.ns - longest.starttime.ns) / 1e9 / dt_s for start in (*starts, *block_starts)])
     shift_s = float(np.abs(places - places.round()).max() * dt_s)
     firsts = places[: len(parts)].round().astype(np.int64)
+    zero = round((origin.ns - longest.starttime.ns) / 1e9 / dt_s)
     findings = []
     if shift_s > min(1.01 * STAMP_RESOLUTION_S, 0.05 * dt_s):
         findings.append(
@@ -81,9 +93,9 @@ def _joined(parts: list[Trace], component: str, block_starts: Sequence[UTCDateTi
         dt_s=dt_s,
         component=component,
         positions=np.concatenate(
-            [first - firsts.min() + np.arange(len(part)) for first, part in zip(firsts, parts, strict=True)]
+            [first - zero + np.arange(len(part)) for first, part in zip(firsts, parts, strict=True)]
         )[covered],
-        start_time=(longest.starttime + int(firsts.min()) * dt_s).datetime.replace(tzinfo=UTC),
+        start_time=(longest.starttime + zero * dt_s).datetime.replace(tzinfo=UTC),
         findings=tuple(findings),
     )
 

@@ -5,31 +5,40 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lightning_app.glue.reading.tables.dialect import ABSENT, NUMBER
+from lightning_app.glue.reading.tables.dialect import ABSENT, NUMBER, THOUSANDS
 from lightning_app.numerics.units import COUNTS, parse_unit
 
 DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2},? \d{4}|\d{8}T"
 CLOCK = r"\d{1,2}:\d\d"
 STAMP = re.compile(f"{DATE}|{CLOCK}")
+TIME = re.compile(
+    r"t|secs?|seconds?|utc|epoch|zeit|temps|tiempo|tempo|zaman|時間|时间|"
+    r"((elapsed|relative|rel|unix|utc|date)[ _]?)?time(s|[ _]?stamp)?([ _](utc|elapsed))?"
+)
 SECONDS_IN = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
-    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
-    **dict.fromkeys(("us", "μs", "microseconds"), 1e-6),
+    **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "μs", "usec", "micros", "microsecond", "microseconds"), 1e-6),
     **dict.fromkeys(("ns", "nanoseconds"), 1e-9),
-    **dict.fromkeys(("min", "minutes"), 60.0),
-    **dict.fromkeys(("h", "hr", "hours"), 3600.0),
-    **dict.fromkeys(("d", "days"), 86400.0),
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0),
+    **dict.fromkeys(("d", "day", "days"), 86400.0),
 }
-_VALUE = r"[\s:=,;]+((?:\d*+[.,])?\d++(?:e[-+]?\d+)?)"
-_STEP = re.compile(
-    rf"\b(?:dt|time[ _]?step|sampl\w+[ _](?:interval|period))[ _]?[(\[]?(ms|s|sec)?[)\]]?{_VALUE} *(ms)?", re.IGNORECASE
+_HERTZ_IN = {"": 1.0, "hz": 1.0, "sps": 1.0, "samples/s": 1.0, "samples/sec": 1.0, "khz": 1e3}
+_SAMPLING = re.compile(
+    r"\b(?:(?P<rate>fs|sampl\w+[ _](?:rate|freq(?:uency)?))|dt|time[ _]?step|sampl\w+[ _](?:interval|period))"
+    r"[ _]?[(\[]?(?P<before>[^\W\d]*)[)\]]?[ \t:=,;]+"
+    r"(?P<value>(?>(?<!,)\d++,\d++|\d++\.?\d*+|\.\d++)(?:[ed][-+]?\d+)?)"
+    r"(?:/(?P<divisor>\d+))?(?:[,;\t]| *)[(\[]?(?P<after>[^\s,;.=()\[\]]*+)(?P<next_key> *=)?",
+    re.IGNORECASE,
 )
-_RATE = re.compile(rf"\b(?:fs|sampl\w+[ _](?:rate|freq\w*))[ _]?[(\[]?(k)?(?:hz)?[)\]]?{_VALUE} *(k)?", re.IGNORECASE)
 _COUNT = re.compile(r"\b(?:npts|number of (?:points|samples))[\s:=,;]+(\d+)", re.IGNORECASE)
 _FILL = re.compile(
     r"\b(?:(?:fill|missing)[ _]?value|no[ _]?data(?:[ _]value)?)[\s:=,;]+(-?\d+(?:[.,]\d+)?)", re.IGNORECASE
 )
-_UNITS = re.compile(r"\bunits?(?: of|\s*[:=,;\t])\s*([^\s,;]+)", re.IGNORECASE)
+_UNITS = re.compile(r"(?:\b([a-z]++) )?\bunits?(?: of|\s*[:=,;\t])\s*([^\s,;]+)", re.IGNORECASE)
+_OTHER_LENGTHS = re.compile(r"elev|alt|depth|dist|height|coord|length", re.IGNORECASE)
+_SCALE = re.compile(r"\b(?:scal\w+[ _]factor|multiplier)[ \t:=,;]+(?!1(?:\.0*)?(?![\w.]|,\d))[-+.\d]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,8 @@ class Stated:
     count: int | None = None
     units: str = ""
     fill_value: float | None = None
+    time_units: str = ""
+    scaled: bool = False
 
 
 def is_value(cell: str) -> bool:
@@ -67,14 +78,31 @@ def stated(lines: Sequence[str]) -> Stated:
     dt_s = count = None
     if bare := re.search(r"^[ \t]*(\d++)[ \t,;]+(\d*+[.,]\d++(?:[eE]-\d+)?)[\s,;]*\Z", text, re.MULTILINE):
         count, dt_s = int(bare[1]), _number(bare[2])
-    elif step := _STEP.search(text):
-        dt_s = _number(step[2]) * SECONDS_IN[(step[1] or step[3] or "s").lower()]
-    elif (rate := _RATE.search(text)) and _number(rate[2]):
-        dt_s = 1 / (_number(rate[2]) * (1000 if rate[1] or rate[3] else 1))
+    else:
+        dt_s = next(filter(None, map(_step_s, _SAMPLING.finditer(text))), None)
     if points := _COUNT.search(text):
         count = int(points[1])
     fill = _FILL.search(text)
-    return Stated(dt_s, count, next(filter(_is_unit, _UNITS.findall(text)), ""), _number(fill[1]) if fill else None)
+    units = [unit for subject, unit in _UNITS.findall(text) if not _OTHER_LENGTHS.match(subject)]
+    return Stated(
+        dt_s,
+        count,
+        next(filter(_is_unit, units), ""),
+        _number(fill[1]) if fill else None,
+        next((unit for unit in units if unit.lower() in SECONDS_IN), ""),
+        bool(_SCALE.search(text)),
+    )
+
+
+def _step_s(said: re.Match[str]) -> float | None:
+    """None where the statement is not understood in full: it is better to ask for the step than to guess it."""
+    unit = (said["before"] or ("" if said["next_key"] else said["after"])).lower()
+    value, divisor = _number(said["value"]), int(said["divisor"] or 1)
+    if not (value and divisor) or THOUSANDS.fullmatch(said["value"]):
+        return None
+    if unit in SECONDS_IN or not (unit or said["rate"]):  # loggers call a step of 10 ms their rate
+        return value / divisor * SECONDS_IN[unit or "s"]
+    return divisor / value / _HERTZ_IN[unit] if said["rate"] and unit in _HERTZ_IN else None
 
 
 def column_names(rows: Sequence[Sequence[str]], width: int) -> list[str]:
@@ -84,31 +112,39 @@ def column_names(rows: Sequence[Sequence[str]], width: int) -> list[str]:
         return [""] * width
     last = rows[-1]
     bare = [cell.strip("()[] ") for cell in last]
-    if len(rows) > 1 and any(_is_unit(cell) or cell.lower() in SECONDS_IN for cell in bare):
-        return [
-            f"{name} ({unit})" if unit and not split_unit(name)[1] else name
-            for name, unit in zip(rows[-2], bare, strict=True)
-        ]
+    pairs = list(zip(rows[-2], bare, strict=True)) if len(rows) > 1 else []
+    # Below a title, a row such as "EW, NS" or "time, G" holds names, though they could be units.
+    is_named = all(name for name, unit in pairs if unit) and "time" not in map(str.lower, bare)
+    if is_named and any(_is_unit(unit) or _is_time_unit(name, unit) for name, unit in pairs):
+        return [f"{name} ({unit})" if unit and not split_unit(name)[1] else name for name, unit in pairs]
     return last
 
 
 def split_unit(heading: str) -> tuple[str, str]:
     """A column's name and its units, from "East (g)", "East [g]", "acc_cm_s2" or "time_ms"."""
     heading = unicodedata.normalize("NFKC", heading).strip()
+    for part in re.finditer(r"[(\[]([^()\[\]]*)[)\]]", heading):
+        if _is_unit(part[1]):
+            return heading[: part.start()].rstrip(" _") + heading[part.end() :], part[1].strip()
     if bracketed := re.fullmatch(r"([^(\[]*)[(\[](.*)[)\]]", heading):
-        name, unit = bracketed[1].rstrip(" _"), bracketed[2].strip()
+        name, unit = bracketed[1].rstrip(" _"), bracketed[2].strip(" .")
         direction = re.fullmatch(r"[NEXYZ]|N-?S|E-?W|U-?[DP]|[HN][12]|H[HN].|\d+.*", unit) or unit.lower() in (
             "north",
             "east",
         )
         return (heading, "") if direction else (name, unit)
-    for gap in re.finditer(r"[\s_,/]+(in )?", heading):
+    for gap in re.finditer(r"[\s_,/]+(in )?|(?<=[a-z]ime)(?=[A-Z])", heading):
         name, unit = heading[: gap.start()], heading[gap.end() :]
         # A lone letter may well name a sensor, as in "station_G".
         plain = len(unit) > 2 or re.search("acc|disp|elev|eta|height|^a.?$", name, re.IGNORECASE)
-        if name and (unit.lower() in SECONDS_IN or (_is_unit(unit) and plain)):
+        if name and (_is_time_unit(name, unit) or (_is_unit(unit) and plain)):
             return name, unit
     return heading, ""
+
+
+def _is_time_unit(name: str, unit: str) -> bool:
+    """In "Acc NS" and "sensor_h" the last word is no nanosecond or hour."""
+    return unit.lower() in SECONDS_IN and (bool(TIME.fullmatch(name.lower())) or unit.lower() not in ("ns", "h", "d"))
 
 
 def _is_unit(text: str) -> bool:
@@ -117,4 +153,4 @@ def _is_unit(text: str) -> bool:
 
 
 def _number(text: str) -> float:
-    return float(text.replace(",", "."))
+    return float(text.replace(",", ".").lower().replace("d", "e"))

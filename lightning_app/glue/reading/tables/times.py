@@ -25,12 +25,12 @@ def stamp_seconds(stamps: pd.Series) -> tuple[Floats, datetime | None, list[str]
     if stamps.dtype.kind == "M":
         readings = [pd.to_datetime(stamps, utc=True)]
     else:
-        stamps = stamps.str.replace(r"(?<=:\d\d),", ".", regex=True)
+        stamps = stamps.str.replace(r"(?<=:\d\d),", ".", regex=True).str.replace(r" ?(UTC|GMT)$", "", regex=True)
         first = str(stamps.iloc[0])
         if re.match(CLOCK, first):
-            clock = stamps if first.count(":") == 2 else stamps.map(_with_hours, na_action="ignore")
-            return stamp_seconds(pd.to_timedelta(clock, errors="coerce"))
+            return _clock_seconds(stamps, first)
         readings = _readings(stamps, first)
+    readings = [dates.where(dates.dt.year > 0) for dates in readings]  # an unset clock; Python has no year 0
     seconds = [(dates - dates.iloc[0]).dt.total_seconds().to_numpy() for dates in readings]
     if np.isnan(seconds[0]).any():
         return seconds[0], None, []
@@ -42,9 +42,17 @@ def stamp_seconds(stamps: pd.Series) -> tuple[Floats, datetime | None, list[str]
     return seconds[0], None, [f"The start time is left unknown: {doubt}."]
 
 
-def _with_hours(clock: str) -> str:
-    """A spreadsheet shows minutes and seconds as 04:05.6, and hours and minutes as 04:05."""
-    return f"0:{clock}" if "." in clock else f"{clock}:00"
+def _clock_seconds(stamps: pd.Series, first: str) -> tuple[Floats, None, list[str]]:
+    """Times of day. A spreadsheet shows minutes and seconds as 04:05.6, and hours and minutes as 04:05."""
+    findings, turn_s = [], 86400
+    if first.count(":") == 1 and stamps.str.contains(".", regex=False).any():
+        stamps, turn_s = "0:" + stamps, 3600
+    elif first.count(":") == 1:
+        stamps = stamps + ":00"
+        findings = [f"Times such as {first} were read as hours and minutes; if they are not, write them as 0:{first}."]
+    time_s = pd.to_timedelta(stamps, errors="coerce").dt.total_seconds().to_numpy()
+    turns = np.cumsum(np.diff(time_s, prepend=time_s[0]) < -0.9 * turn_s)  # as at midnight
+    return time_s + turn_s * turns, None, findings
 
 
 def _readings(stamps: pd.Series, first: str) -> list[pd.Series]:
