@@ -9,6 +9,7 @@ from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.record import Floats
 
 LEVEL = 0.95
+ENOUGH_DRAWS = 39  # the range of fewer draws holds a further one less often than that
 
 
 class Band(NamedTuple):

@@ -47,6 +47,11 @@ def intensity_measures(
 def integrate(acceleration: Floats, dt_s: float, highpass_hz: float = HIGHPASS_HZ) -> tuple[Floats, Floats]:
     """Velocity and displacement of (..., time) acceleration, through a zero-phase Butterworth high-pass."""
     check_corner(highpass_hz)
+    if highpass_hz >= 0.5 / dt_s:
+        raise InputError(
+            f"a high-pass corner of {highpass_hz:g} Hz leaves nothing of a record whose frequencies end at "
+            f"{0.5 / dt_s:g} Hz; lower --highpass (highpass_hz=)"
+        )
     length = acceleration.shape[-1]
     # The filter's transients need zeros to die away in. The cap bounds the work for a corner far below 1/duration.
     padding = min(round(1.5 * POLES / highpass_hz / dt_s), max(4 * length, 2**15))

@@ -34,12 +34,14 @@ class Manifest:
         inputs: The path, hash and record name of each part.
         stamp: A hash of the settings, the model and the version; empty where a rerun might get further.
         rows: The folder's rows of summary.csv, each with the index of its "input" and its verdict's "lines".
+        selection: The options that chose a part of each input.
         files: The size and hash of each file written, by its path within the folder.
     """
 
     inputs: list[list[str]]
     stamp: str
     rows: list[dict[str, Any]]
+    selection: dict[str, Any] = field(default_factory=dict)
     files: dict[str, list[Any]] = field(default_factory=dict)
 
 
@@ -91,16 +93,20 @@ def _clear_drafts(out: Path) -> None:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def assign_folders(groups: Sequence[Group], out: Path, protected: Iterable[Path]) -> list[Path]:
+def assign_folders(
+    groups: Sequence[Group], selection: dict[str, Any], out: Path, protected: Iterable[Path]
+) -> list[Path]:
     """A folder for each group: the one with its earlier result, or else a new one.
 
-    A folder that holds one of the `protected` files is never chosen.
+    A folder is never chosen if it holds one of the `protected` files, or another `selection` of channels or time.
     """
     occupied = {parent for path in protected for parent in (*path.parents, *path.resolve().parents)}
     owners = {(str(part.path), part.name): index for index, members in enumerate(groups) for part in members}
     contents = {(part.sha256, part.name): index for index, members in enumerate(groups) for part in members}
     chosen: dict[int, Path] = {}
     for folder, manifest in results_in(out).items():
+        if manifest.selection != selection:
+            continue
         # An input is the same one if it was edited in place, or moved unchanged.
         heirs = {
             owners.get((path, name), None if Path(path).exists() else contents.get((digest, name)))

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +17,13 @@ from lightning_app.glue.reconstruction import reconstruct
 from lightning_app.glue.results.digest import ChannelDigest, RecordDigest
 from lightning_app.glue.results.exports import export
 from lightning_app.glue.results.names import safe_name, unused_name
-from lightning_app.glue.results.report import figure, write_report
+from lightning_app.glue.results.report import write_report
 from lightning_app.glue.results.result import Result
 from lightning_app.glue.results.rotation import horizontal_pair, rotd
 from lightning_app.glue.results.tables import batch_row, write_tables
+from lightning_app.glue.results.terminal import verdict_lines
 from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import SI_UNITS, Record
+from lightning_app.numerics.record import Record
 from lightning_app.numerics.spectra import chunks
 
 REPORT = "report.html"
@@ -64,7 +64,8 @@ class _Job:
         self.settled = True
 
     def manifest(self) -> Manifest:
-        return Manifest(inputs_of(self.members), self.settings.stamp if self.settled else "", self.rows)
+        stamp = self.settings.stamp if self.settled else ""
+        return Manifest(inputs_of(self.members), stamp, self.rows, self.settings.selection)
 
     def write(self, draft: Path) -> None:
         taken = set(RECORD_FILES)
@@ -116,7 +117,8 @@ class _Job:
             shutil.rmtree(home, ignore_errors=True)
             return None
         self.digests[index] = digest
-        row.update(batch_row(digest, settings.provenance), status="ok", channel_folder=home.name, lines=_lines(digest))
+        row.update(batch_row(digest, settings.provenance), status="ok", channel_folder=home.name)
+        row["lines"] = verdict_lines(digest)
         if refusals:
             row.update(status="not exported", error="; ".join(refusals))
         return result
@@ -126,7 +128,7 @@ class _Job:
         record, draws = result.record, result.ensemble[: self.settings.export_draws]
         if format in STRUCTURAL_FORMATS and result.seismic and record.quantity == "velocity":
             draws = np.concatenate([result.acceleration(chunk) for chunk in chunks(draws)])
-            record = replace(record, quantity="acceleration", units=SI_UNITS["acceleration"])
+            record = result.acceleration_record
         try:
             export(draws, record, format, home / format, provenance=self.settings.provenance)
         except InputError as error:
@@ -137,16 +139,3 @@ class _Job:
 def _horizontals(records: Sequence[Record]) -> list[int]:
     unfilled = [Result(record, record.values[None]) for record in records]
     return [unfilled.index(result) for result in horizontal_pair(unfilled) or ()]
-
-
-def _lines(digest: ChannelDigest) -> list[str]:
-    """The verdict for the terminal, with the leading measures and what reading found."""
-    lines, damaged = digest.verdict.lines(), digest.record.lost.any()
-    values: list[str] = []
-    if digest.record.findings:
-        lines.append("Found on reading: " + " ".join(digest.record.findings))
-    for measure in (digest.measures[name] for name in ("pga", "pgv", "arias") if digest.measures):
-        low, median, high = (figure(float(edge)) for edge in measure.band)
-        interval = f" ({'' if values else '95%: '}{low} to {high})" if damaged else ""
-        values.append(f"{measure.label} {median} {measure.units}{interval}")
-    return [lines[0], ", ".join(values) + ".", *lines[1:]] if values else lines

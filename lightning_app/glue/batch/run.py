@@ -50,7 +50,7 @@ def run_batch(
         for outcome in outcomes:
             announce(outcome, len(groups))
         last.enter_context(folders.held(out))
-        homes = folders.assign_folders(groups, out, protected)
+        homes = folders.assign_folders(groups, settings.selection, out, protected)
         for outcome in _reconstruct(groups, homes, settings, workers):
             announce(outcome, len(groups))
             outcomes.append(outcome)

@@ -11,8 +11,7 @@ import numpy as np
 
 import lightning_app
 from lightning_app.glue.batch.inputs import sha256
-from lightning_app.glue.reconstruction import check_size
-from lightning_app.glue.results.result import Result
+from lightning_app.glue.results.result import Result, check_size
 from lightning_app.networks.checkpoints import identity
 from lightning_app.numerics.record import Record
 
@@ -60,6 +59,12 @@ class Settings:
             # JSON has no infinity, which an open-ended --clip is.
             "options": json.loads(json.dumps(given, default=str), parse_constant=str),
         }
+
+    @property
+    def selection(self) -> dict[str, Any]:
+        """The options that choose a part of a file."""
+        options = self.provenance["options"]
+        return {name: options[name] for name in ("channels", "start", "end") if name in options}
 
     @cached_property
     def stamp(self) -> str:

@@ -1,6 +1,7 @@
 """`gapspec demo`: damage a real accelerogram, reconstruct it and compare the result with the truth."""
 
 import argparse
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.resources import files
@@ -11,6 +12,7 @@ from scipy.signal import resample_poly
 from tqdm import tqdm
 
 from lightning_app.glue.atomic import written_whole
+from lightning_app.glue.commands.options import check_out
 from lightning_app.glue.reading import read
 from lightning_app.glue.reconstruction import reconstruct
 from lightning_app.glue.results.result import Result
@@ -31,6 +33,7 @@ def main(command: str, arguments: Sequence[str]) -> int:
     parser.add_argument("--draws", type=int, default=500, metavar="N", help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="of the draws (default: %(default)s)")
     options = parser.parse_args(arguments)
+    check_out(options.out)
 
     complete = accelerogram()
     record = damaged(complete)
@@ -59,7 +62,7 @@ def main(command: str, arguments: Sequence[str]) -> int:
     )
     print(comparison(result, result.of_complete(complete.values)))
     print(f"\nThe figures and result.nc are in {folder}. For the full report, run:")
-    print(f"  gapspec reconstruct {table} --units m/s2 --out {options.out}")
+    print(" ", shlex.join(["gapspec", "reconstruct", str(table), "--units", "m/s2", "--out", str(options.out)]))
     return 0
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from tqdm import tqdm
 
+from lightning_app.glue.commands.options import add_export_option, check_out, export_formats
 from lightning_app.glue.reading.options import add_reading_options, reading_options
 from lightning_app.glue.results.exports import FORMATS
 from lightning_app.networks.checkpoints import SHIPPED
@@ -21,15 +22,12 @@ MOST_FULL_VERDICTS = 3  # a longer batch gets a line for each channel
 
 def main(command: str, arguments: Sequence[str]) -> int:
     options = _parser(command).parse_args(arguments)
-    exports = tuple(sorted({name.lower() for names in options.export for name in names.split(",")}))
-    if unknown := set(exports) - set(FORMATS):
-        raise InputError(f"there is no export format {min(unknown)!r}; choose from {', '.join(FORMATS)}")
+    exports = export_formats(options.export)
     if options.jobs < 1 or (options.export_draws is not None and options.export_draws < 1):
         raise InputError("--jobs and --export-draws must be at least 1")
     if options.export_draws and not exports:
         raise InputError(f"--export-draws needs --export with one of {', '.join(FORMATS)}")
-    if options.out.exists() and not options.out.is_dir():
-        raise InputError(f"--out needs a folder, and {options.out} is a file")
+    check_out(options.out)
 
     # Only now, so that --help and mistakes are answered at once.
     from lightning_app.glue.batch.run import run_batch
@@ -107,9 +105,9 @@ def _parser(command: str) -> argparse.ArgumentParser:
     add("--damping", nargs="+", type=numbers, metavar="RATIO", help="one or more (default: 0.05)")
     add("--highpass", type=float, metavar="HZ", help="the filter corner for PGV and PGD (default: 0.1)")
 
-    add = parser.add_argument_group("outputs").add_argument
-    formats = f"write the draws as {', '.join(FORMATS)}"
-    add("--export", action="extend", nargs="+", default=[], metavar="FORMAT", help=formats)
+    outputs = parser.add_argument_group("outputs")
+    add_export_option(outputs, default="none")
+    add = outputs.add_argument
     add("--export-draws", type=int, metavar="N", help="export only the first N draws (default: all)")
     add("--no-figures", dest="figures", action="store_false", help="leave out the PNG figures")
     return parser

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 from obspy import Trace, UTCDateTime
-from scipy.constants import g
 
 from lightning_app.glue.atomic import written_whole
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.record import SI_UNITS, Floats, Record, spans
+from lightning_app.numerics.units import G_M_S2
 
 SIDECAR = "draws.json"
 SIDECAR_VERSION = 1
@@ -69,10 +69,19 @@ def export(
     return paths
 
 
+def is_untouched_export(folder: Path, provenance: Mapping[str, Any]) -> bool:
+    """Whether `folder` holds an export with this provenance, to which nothing was added and nothing done since."""
+    try:
+        sidecar = json.loads((folder / SIDECAR).read_bytes())
+        ours, written_ns = {SIDECAR, *sidecar["files"]}, (folder / SIDECAR).stat().st_mtime_ns
+        untouched = all(path.name in ours and path.stat().st_mtime_ns <= written_ns for path in folder.iterdir())
+        return untouched and sidecar["provenance"] == provenance and not folder.is_symlink()
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+
+
 def check_format(record: Record, format: str) -> None:
     """Refuse a format that would pass the record off as something it is not."""
-    if format not in WRITERS:
-        raise InputError(f"there is no export format {format!r}; choose from {', '.join(FORMATS)}")
     if format == "at2" and record.units != SI_UNITS["acceleration"]:
         raise InputError(
             f"AT2 holds acceleration in g, and this channel's units are {record.units}; "
@@ -102,8 +111,8 @@ def _write_at2(path: Path, draw: Floats, record: Record, origin: str, index: int
         f"NPTS= {draw.size}, DT= {np.format_float_positional(record.dt_s, trim='0')} SEC,",
     ]
     rows, rest = divmod(draw.size, 5)
-    layout = ("%15.7E" * 5 + "\n") * rows + "%15.7E" * rest + "\n" * bool(rest)
-    path.write_text("\n".join(header) + "\n" + layout % tuple((draw / g).tolist()), encoding="ascii")
+    layout = (" %14.7E" * 5 + "\n") * rows + " %14.7E" * rest + "\n" * bool(rest)
+    path.write_text("\n".join(header) + "\n" + layout % tuple((draw / G_M_S2).tolist()), encoding="ascii")
 
 
 def _write_txt(path: Path, draw: Floats, *_: object) -> None:

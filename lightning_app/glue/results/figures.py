@@ -16,7 +16,7 @@ from lightning_app.glue.atomic import written_whole
 from lightning_app.glue.generation import generate
 from lightning_app.glue.results import plots
 from lightning_app.glue.results.result import Result
-from lightning_app.numerics.bands import Band
+from lightning_app.numerics.bands import ENOUGH_DRAWS, Band
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.motions import PILOTS
 from lightning_app.numerics.record import Floats, spans
@@ -41,16 +41,18 @@ class Figures:
         """One of `names`."""
         if name not in self.names:
             raise InputError(f"this result has no figure {name!r}; choose from {', '.join(self.names)}")
-        record = self.record
+        record, draws = self.record, len(self.result.ensemble)
         with matplotlib.rc_context(plots.STYLE):
             figure = plots.Sheet(figsize=(plots.WIDTH_IN, HEIGHTS_IN[name]), layout="constrained")
             getattr(self, f"_{name}")(figure)
-            filled = f"{record.lost.mean():.1%} filled, {len(self.result.ensemble)} draws"
+            filled = f"{record.lost.mean():.1%} filled, {draws} draw{'s' * (draws > 1)}"
             title = f"{record.name}, {record.component}: {filled if record.lost.any() else 'complete'}"
             figure.suptitle(title, x=0.01, horizontalalignment="left", fontweight="bold", fontsize=10)
             marks = {
                 text: mark for ax in figure.axes for mark, text in zip(*ax.get_legend_handles_labels(), strict=True)
             }
+            if draws < ENOUGH_DRAWS and plots.BAND["label"] in marks:
+                marks["range of the draws"] = marks.pop(plots.BAND["label"])
             if marks:
                 figure.legend(marks.values(), marks, loc="outside lower center", ncols=len(marks), columnspacing=1.4)
         return figure

@@ -36,6 +36,8 @@ def save(result: Result, path: str | Path) -> Path:
     path = Path(path)
     if path.is_dir() or not path.suffix:
         path /= FILE_NAME
+    if path.suffix != ".nc" and path.exists():  # such as the record's own file
+        raise InputError(f"{path} exists and was left as it is; a result is NetCDF, so give a folder or a .nc file")
     dataset = to_dataset(result)
     # With no fill value, readers do not copy each array to mask it.
     encoding: dict[Any, dict[str, Any]] = {name: {"_FillValue": None} for name in dataset.variables}
@@ -51,7 +53,9 @@ def load(path: str | Path) -> Result:
     """The result in a result.nc, or in the folder that holds one, with its spectra and measures as they were saved."""
     path = Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
     if not path.is_file():
-        raise InputError(f"there is no result at {path}; give a channel's {FILE_NAME}")
+        below = min(path.parent.glob(f"*/{FILE_NAME}"), default=None) if path.name == FILE_NAME else None
+        example = f", such as {below}" if below else ""
+        raise InputError(f"there is no result at {path}; give a channel's {FILE_NAME}{example}")
     try:
         # An absolute path cannot be taken for a URL.
         with xr.open_dataset(path.resolve(), engine="h5netcdf", decode_cf=False, phony_dims="sort") as dataset:

@@ -54,7 +54,9 @@ class Result:
     def __post_init__(self) -> None:
         if self.ensemble.shape[1:] != self.record.values.shape or not len(self.ensemble):
             raise InputError(f"the ensemble must be (draw, {self.record.values.size}), not {self.ensemble.shape}")
-        if not len(self.dampings):
+        for name in ("periods_s", "dampings"):  # one number is as good as a list of one
+            object.__setattr__(self, name, tuple(np.array(getattr(self, name), float, ndmin=1).tolist()))
+        if not self.dampings:
             raise InputError("give at least one damping, such as 0.05")
         for damping in self.dampings:
             response.checked_oscillators(self.periods_s, damping)
@@ -85,6 +87,13 @@ class Result:
             return SI_UNITS["acceleration"]
         unstated = record.units == "unknown" and record.quantity in ("acceleration", "unknown")
         return record.units if unstated and record.dt_s <= SLOWEST_ACCELEROGRAM_DT_S else None
+
+    @property
+    def acceleration_record(self) -> Record:
+        """The record as the description of motions that went through `acceleration`, for exporting them."""
+        if not self.seismic:
+            return self.record
+        return replace(self.record, quantity="acceleration", units=SI_UNITS["acceleration"])
 
     @property
     def processing(self) -> str:

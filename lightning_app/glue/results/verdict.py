@@ -9,7 +9,7 @@ import numpy as np
 from lightning_app.glue.results.estimates import Estimate
 from lightning_app.glue.results.result import Result
 from lightning_app.networks.checkpoints import SHIPPED
-from lightning_app.numerics.bands import Band, band
+from lightning_app.numerics.bands import ENOUGH_DRAWS, Band, band
 from lightning_app.numerics.record import Floats, Mask, Record, spans
 
 # How far an interval may reach from its median, for a quantity to be well determined or at least approximate.
@@ -18,9 +18,9 @@ GRADES = ("well determined", "approximate", "poorly determined")
 LIMITS = (f"within {WELL:.0%}", f"within {APPROXIMATE:.0%}", f"beyond {APPROXIMATE:.0%}")
 MOST_RANGES = 3
 POOR_SHARE = 1 / 3  # of the measures, or of the periods, that makes the whole channel uncertain
-ENOUGH_DRAWS = 39  # the range of fewer draws holds a further one less than 95% of the time
 ENERGY_DRAWS = 16
 LONG_GAP_S = 2.0
+LARGE_OFFSET = 0.05  # of the peak
 
 Status = Literal["complete", "usable", "usable with intervals", "uncertain", "not judged"]
 HEADLINES: dict[Status, str] = {
@@ -211,6 +211,13 @@ def _cautions(result: Result, strong_duration_s: float) -> list[str]:
     if record.lost.any() and result.method != "default":
         fault = "are often too narrow" if result.method in SHIPPED else "may not hold the truth as often as they claim"
         cautions.append(f"This is not the default model, and its intervals {fault}. Test them with gapspec check.")
+    offset = result.zero_filled.mean()
+    large = abs(offset) > LARGE_OFFSET * np.abs(result.zero_filled - offset).max()
+    if large and result.seismic and record.quantity == "acceleration":
+        cautions.append(
+            f"The record has an offset of {offset:.3g} {record.units}. The measures and spectra leave it out, but the "
+            "draws keep it, as recorded: remove it before a structural analysis."
+        )
     if record.units in ("unknown", "counts"):
         option = "--inventory" if record.units == "counts" else "--units"
         cautions.append(f"The units are {record.units}, so there are no seismic measures. Give {option} to get them.")

@@ -99,7 +99,7 @@ def test_files_of_one_record_share_a_report_and_give_rotd():
 def test_a_velocity_sensor_is_exported_as_acceleration_for_structures_and_as_recorded_otherwise():
     phase = 2 * np.pi * np.arange(400) * 0.02
     table("v.csv", {"ground": np.sin(phase)})
-    assert run("v.csv", "--units", "m/s", "--quantity", "velocity", "--export", "at2,mseed", "txt") == 0
+    assert run("v.csv", "--units", "m/s", "--quantity", "velocity", "--export", "at2,mseed", "--export", "txt") == 0
     home = Path("out/v/ground")
     for values in (read(home / "at2/reconstructed_000.at2")[0].values, np.loadtxt(home / "txt/reconstructed_000.txt")):
         np.testing.assert_allclose(values[20:-20], 2 * np.pi * np.cos(phase)[20:-20], atol=0.02)
@@ -112,7 +112,7 @@ def test_a_bad_file_channel_or_export_loses_nothing_else(capsys):
     table("in/hopeless.csv", {"bad": nearly_empty})
     Path("in/broken.csv").write_text("no numbers here")
     for _ in range(2):  # a rerun that skips the record still tells of its failures
-        assert run("in", "--export", "at2", "txt") == 1
+        assert run("in", "--export", "at2,txt") == 1
         assert len(capsys.readouterr().err.splitlines()) == 4
         assert [(row["record"], row["component"], row["status"]) for row in rows()] == [
             ("broken", "", "failed"),
@@ -135,6 +135,7 @@ def test_a_bad_file_channel_or_export_loses_nothing_else(capsys):
         (["a.csv", "--damping", "5"], "damping"),
         (["a.csv", "--export", "xls"], "at2"),
         (["a.csv", "--out", "a.csv"], "is a file"),
+        (["a.csv", "--out", "a.csv/below"], "is a file"),
     ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(capsys, arguments, cause):
@@ -163,6 +164,23 @@ def test_a_rerun_redoes_only_what_changed():
     assert [load(f"out/{name}").seed for name in results()] == [1, 1]
 
 
+def test_another_channel_or_stretch_of_a_file_does_not_replace_the_first():
+    table("a.csv", {"x": motion(0, gap=False), "y": motion(1, gap=False)})
+    parts = [["--channel", "x"], ["--channel", "y"], ["--channel", "y", "--start", "4"]]
+    for seed in "01":
+        assert [run("a.csv", *part, "--seed", seed) for part in parts] == [0, 0, 0]
+    found = [(row["folder"], int(row["samples"]), row["seed"]) for row in rows()]
+    assert sorted(found) == [("a-2/y", 400, "1"), ("a-3/y", 200, "1"), ("a/x", 400, "1")]
+
+
+def test_too_few_draws_are_not_passed_off_as_a_95_percent_interval(capsys):
+    table("a.csv", {"acc": motion()})
+    assert run("a.csv", "--units", "gal", "--periods", "1") == 0
+    assert "(range of the draws: " in capsys.readouterr().out
+    page = Path("out/a/report.html").read_text()
+    assert ">Range of the draws<" in page and not re.search(">95% (band|interval)<", page)
+
+
 def test_inputs_with_one_name_keep_their_own_folders_within_and_across_runs():
     for seed, path in enumerate(["a/x.csv", "b/x.csv", "c/X.csv"]):
         table(path, {"acc": motion(seed, gap=False)})
@@ -188,7 +206,7 @@ def test_output_inside_the_input_folder_is_not_read_back_and_overwrites_nothing(
 
 def test_replacing_a_result_removes_only_what_gapspec_wrote():
     table("a.csv")
-    run("a.csv", "--export", "txt", "sac")
+    run("--export", "txt,sac", "a.csv")
     mine = {"notes.txt": "1", "acc/txt/model.tcl": "2", "plots/deep/p.png": "3", "acc/psd.csv": "edited"}
     for name, text in mine.items():
         Path("out/a", name).parent.mkdir(parents=True, exist_ok=True)

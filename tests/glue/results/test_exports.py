@@ -64,3 +64,8 @@ def test_at2_refuses_what_is_not_acceleration_in_known_units(record, tmp_path, u
     with pytest.raises(InputError, match=units):
         export(DRAWS, replace(record, units=units), "at2", tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_at2_keeps_its_columns_apart_when_an_exponent_has_three_digits(record, tmp_path):
+    (path,) = export(-np.abs(DRAWS[:1]) * 1e-120, record, "at2", tmp_path)
+    assert len(path.read_text().splitlines()[4].split()) == 5

@@ -52,3 +52,17 @@ def test_newer_foreign_cut_and_absent_files_are_refused(tmp_path):
     for name, cause in causes.items():
         with pytest.raises(InputError, match=cause):
             load(tmp_path / f"{name}.nc")
+
+
+def test_saving_never_replaces_a_file_of_another_kind(tmp_path):
+    (tmp_path / "record.csv").write_text("1,2")
+    with pytest.raises(InputError, match="NetCDF"):
+        made_up()[0].save(tmp_path / "record.csv")
+    assert (tmp_path / "record.csv").read_text() == "1,2"
+
+
+def test_a_records_folder_is_answered_with_the_path_of_a_channel(tmp_path):
+    (tmp_path / "HNE").mkdir()
+    (tmp_path / "HNE/result.nc").touch()
+    with pytest.raises(InputError, match=r"such as .*HNE.result\.nc"):
+        load(tmp_path)

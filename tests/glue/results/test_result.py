@@ -71,3 +71,14 @@ def test_other_records_get_spectra_in_their_own_units_and_no_measures(units, qua
 def test_bad_settings_are_refused_at_once(settings):
     with pytest.raises(InputError):
         Result(Record(np.ones(9), 1), np.ones((2, 9)), **settings)
+
+
+def test_one_period_or_damping_needs_no_list():
+    result = replace(made_up()[0], periods_s=1, dampings=0.02)
+    assert result.response.draws.shape == (12, 1, 1)
+    assert (result.periods_s, result.dampings) == ((1.0,), (0.02,))
+
+
+def test_a_corner_that_would_filter_out_everything_is_refused():
+    with pytest.raises(InputError, match="25 Hz; lower --highpass"):
+        replace(made_up()[0], highpass_hz=25).measures  # noqa: B018

@@ -51,6 +51,12 @@ def test_counts_are_graded_by_frequency_and_the_papers_models_are_flagged():
     assert "too narrow" in verdict.cautions[0] and "--inventory" in verdict.cautions[1]
 
 
+def test_an_offset_that_the_draws_keep_is_named():
+    lifted = Record(TRUTH + 9.81, 0.01, units="m/s2", quantity="acceleration")
+    (caution,) = judge(Result(lifted, lifted.values[None])).cautions
+    assert "offset of 9.81 m/s2" in caution
+
+
 def test_clipping_is_named():
     record = Record(TRUTH.clip(-0.9, 0.9), 0.01, clip=(-0.9, 0.9))
     assert f"{np.sum(abs(TRUTH) >= 0.9)} of 2,000 samples" in judge(Result(record, TRUTH[None])).lost
