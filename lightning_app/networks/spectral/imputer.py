@@ -14,7 +14,7 @@ from lightning_app.networks.spectral.refiner import Refiner
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.gaussian.conditioning import Conditional, Observation
 from lightning_app.numerics.gaussian.evidence import evidence, first_guess
-from lightning_app.numerics.gaussian.fields import SCALES, field
+from lightning_app.numerics.gaussian.fields import perturbed
 from lightning_app.numerics.gaussian.grid import FLOOR
 from lightning_app.numerics.gaussian.whitening import MAX_ORDER, ORDER, Whitener
 from lightning_app.numerics.record import Floats, Record, spans
@@ -90,9 +90,8 @@ class SpectralImputer(Imputer):
         def fill(spectrum: int) -> float:
             mean, spread = posteriors[spectrum // 2 % REALISATIONS]
             # Spectra come in pairs with opposite errors, which halves the noise of having so few.
-            rng = record.rng(seed, _FIELDS, spectrum // 2)
-            error = sum(spread[..., k] * field(len(mean), *scale, rng) for k, scale in enumerate(SCALES))
-            whitener = Whitener(mean + (-1) ** spectrum * self.spread * error, record.values.size, order)
+            drawn = perturbed(mean, spread, (-1) ** spectrum * self.spread, record.rng(seed, _FIELDS, spectrum // 2))
+            whitener = Whitener(drawn, record.values.size, order)
             rows = np.flatnonzero(indices % SPECTRA == spectrum)
             rngs = [record.rng(seed, _DRAW, int(index)) for index in indices[rows]]
             filled = observation.centre + observation.scale * Conditional(observation, whitener).draw(rngs)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from lightning_app.numerics.gaussian.conditioning import Conditional, Observation
-from lightning_app.numerics.gaussian.grid import FLOOR, HOP, KNOTS, SHARE, SPACING, frame_count, per_frame
+from lightning_app.numerics.gaussian.grid import FLOOR, HOP, KNOTS, SPACING, frame_count, log_power, per_frame
 from lightning_app.numerics.gaussian.whitening import Whitener
 from lightning_app.numerics.record import Floats
 
@@ -55,8 +55,8 @@ def evidence(observation: Observation, log_spectrum: Floats, rng: np.random.Gene
     seen_broad = per_frame((seen[:, :samples] ** 2).mean(0))[:, None] / HOP
     seen_broad /= seen_broad + per_frame((hidden[:, :samples] ** 2).mean(0))[:, None] / HOP + 1e-9
 
-    log_power = np.log(np.exp(log_spectrum) @ SHARE)[:, None]
-    loudness = np.exp((log_power - log_power.max()) / 2)
+    level = log_power(log_spectrum)
+    loudness = np.exp((level - level.max()) / 2)
     smooth, seen_smooth = ndimage.gaussian_filter1d(np.stack([narrow, seen_narrow]), 4, axis=1)
     features = [
         _log_ratio(narrow.mean(0), seen_narrow.mean(0)),
@@ -74,9 +74,9 @@ def evidence(observation: Observation, log_spectrum: Floats, rng: np.random.Gene
         2 * observed - 1,
         2 * np.sqrt(clipped),
         log_spectrum / 6 + 0.5,
-        log_power / 3 + 0.5,
+        level / 3 + 0.5,
         2 * loudness - 1,
-        (log_spectrum - log_spectrum.mean(0) - log_power + log_power.mean()) / 2,
+        (log_spectrum - log_spectrum.mean(0) - level + level.mean()) / 2,
         (whitener.log_spectrum() - log_spectrum).clip(-6, 6) / 2,
         np.log(observation.dt_s / 0.01).clip(-2.3, 3),
     ]

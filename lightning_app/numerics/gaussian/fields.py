@@ -5,11 +5,25 @@ from functools import cache
 import numpy as np
 from scipy import ndimage
 
-from lightning_app.numerics.gaussian.grid import KNOTS
+from lightning_app.numerics.gaussian.grid import KNOTS, log_power
 from lightning_app.numerics.record import Floats
 
 # Correlation lengths (frames, knots). The error in ln S is a sum of these fields, each with its own learned spread.
 SCALES = ((1, 30), (4, 30), (16, 30), (1, 7), (4, 7), (16, 5), (5, 1.5), (np.inf, 1), (np.inf, 5))
+MAX_SPREAD = 3.0  # of ln S in one cell
+HEADROOM = 3.0  # in ln power, over the mean's loudest frame
+
+
+def perturbed(mean: Floats, spread: Floats, factor: float, rng: np.random.Generator) -> Floats:
+    """A draw of ln S: the mean (frame, knot), plus `factor` times fields with these spreads (frame, knot, field).
+
+    A very wide spread means "either silence or shaking", as where a gap hides an onset. Taken as Gaussian, its upper
+    tail would be motion a thousand times the record's, so the spread and each frame's power are held in.
+    """
+    error = sum(spread[..., k] * field(len(mean), *scale, rng) for k, scale in enumerate(SCALES))
+    drawn = mean + factor * error / (np.linalg.norm(spread, axis=-1) / MAX_SPREAD).clip(1)
+    excess = (log_power(drawn) - log_power(mean).max()).clip(0)
+    return drawn - excess + HEADROOM * np.tanh(excess / HEADROOM)
 
 
 def correlation(count: int, length: float) -> Floats:

@@ -43,6 +43,11 @@ def spline_to(frequency: Floats) -> Floats:
     return make_interp_spline(KNOTS, np.eye(KNOTS.size), k=3, bc_type="clamped")(frequency).T
 
 
+def log_power(log_spectrum: Floats) -> Floats:
+    """(frame, 1): ln of each frame's variance."""
+    return np.log(np.exp(log_spectrum) @ SHARE)[:, None]
+
+
 def bounded(log_spectrum: Floats) -> Floats:
     """Hold ln S to what the linear algebra can represent."""
     log_spectrum = log_spectrum.clip(FLOOR, -FLOOR)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.gaussian import kernels
 from lightning_app.numerics.record import Floats
 
@@ -15,7 +16,7 @@ class Precision:
             self._factor = kernels.cholesky(band, reach, extra + ridge * band[:, -1])
             if (self._factor[:, -1] > 0).all():
                 return
-        raise FloatingPointError("the spectrum gives no valid precision matrix")
+        raise InputError("the model gives no valid spectrum for this record; its weights may be damaged")
 
     def plus(self, extra: Floats) -> "Precision":
         return Precision(self._band, self._reach, extra) if extra.any() else self
