@@ -26,4 +26,4 @@ data:
   count: 100
   batch_size: 128
 trainer:
-  max_epochs: 8
+  max_epochs: 4

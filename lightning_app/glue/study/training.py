@@ -6,6 +6,7 @@ from typing import Any
 
 from pytorch_lightning import Trainer, seed_everything
 from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from lightning_app.glue.atomic import written_whole
 from lightning_app.glue.study.plan import Model, Study
@@ -38,8 +39,11 @@ def trained(study: Study, model: Model) -> Imputer:
                     f"{case.name} has a step of {case.damaged.dt_s:g} s and the simulations {step_s:g} s; "
                     f"add --dt_s {step_s:g} to resample it"
                 )
-        with warnings.catch_warnings(action="ignore", category=FutureWarning):
-            network = train(module, data, **trainer)
+        try:
+            with warnings.catch_warnings(action="ignore", category=FutureWarning):
+                network = train(module, data, **trainer)
+        except SIGTERMException:
+            raise SystemExit(143) from None  # Lightning's own status is 0, which a scheduler takes for success
         with written_whole(path) as draft:
             save_imputer(network, draft)
     return load_imputer(path).to(device)
