@@ -86,7 +86,7 @@ def evidence(observation: Observation, log_spectrum: Floats, rng: np.random.Gene
     return stacked.transpose(1, 2, 0)
 
 
-def band_power(signals: Floats, samples: int) -> NDArray[np.float32]:
+def band_power(signals: Floats, samples: int) -> np.ndarray:
     """(bank, frame, knot): mean Gabor power of (signal, time), which is 1 for unit white noise."""
     length = _circle(samples)
     bins, windows = _banks(length)

@@ -20,7 +20,7 @@ def true_log_spectrum(simulation: Simulation) -> Floats:
     if (spectrum := simulation.spectrum) is None:
         return _measured((simulation.values - np.median(simulation.values)) / scale) + 2 * np.log(scale)
     log_density = np.log((spectrum.density / (2 * simulation.dt_s * scale**2)).clip(np.exp(FLOOR)))
-    time_s = np.arange(frame_count(simulation.values.size)) * HOP * simulation.dt_s
+    time_s = np.arange(frame_count(simulation.values.size), dtype=float) * HOP * simulation.dt_s
     on_knots = _resampled(log_density, spectrum.frequency_hz, KNOTS / simulation.dt_s)
     log_spectrum = bounded(_resampled(on_knots.T, spectrum.time_s, time_s))
 
