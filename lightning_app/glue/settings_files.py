@@ -1,28 +1,50 @@
 """Command lines that take a YAML file and name classes in it."""
 
+import sys
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from jsonargparse import ArgumentError, ArgumentParser
 
+from lightning_app.glue.reading.options import Options
+from lightning_app.numerics import simulators
 from lightning_app.numerics.errors import InputError
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the configs inside the package; a checkout has them beside it.
 CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+SIMULATORS = [
+    name
+    for name in simulators.__all__
+    if hasattr(getattr(simulators, name), "simulate") and name not in ("Simulator", "SpectralProcess")
+]
 
 
-def with_shipped_configs(arguments: Sequence[str], folder: Path = CONFIG_DIR) -> list[str]:
-    """Turn `--config NAME` into the path of the folder's config of that name."""
-    words = [word for item in arguments for word in (item.split("=", 1) if item.startswith("--config=") else [item])]
-    shipped = {path.stem: str(path) for path in sorted(folder.glob("*.yaml"))}
-    for place in range(1, len(words)):
-        if words[place - 1] in ("--config", "-c") and not Path(words[place]).is_file():
-            if words[place] not in shipped:
-                raise InputError(f"no config {words[place]!r}: give a path, or one of {', '.join(shipped)}")
-            words[place] = shipped[words[place]]
+def resolved(arguments: Sequence[str], configs: Path | None = CONFIG_DIR) -> list[str]:
+    """Spell out the names of shipped configs and of supplied simulators, and put the working folder's in reach."""
+    if "" not in sys.path:
+        sys.path.append("")
+    words = list(arguments)
+    for place, word in enumerate(words):
+        option, equals, value = word.partition("=")
+        if option.startswith("--") and equals:
+            words[place] = f"{option}={_in_full(option, value, configs)}"
+        elif place:
+            words[place] = _in_full(words[place - 1], word, configs)
     return words
+
+
+def _in_full(option: str, value: str, configs: Path | None) -> str:
+    if option.endswith(("simulator", "simulator.help")) and option.startswith("--") and value in SIMULATORS:
+        return f"{simulators.__name__}.{value}"  # jsonargparse finds a Protocol's classes only by their full path
+    if configs and option in ("--config", "-c") and not Path(value).is_file():
+        shipped = {path.stem: str(path) for path in sorted(configs.glob("*.yaml"))}
+        if value not in shipped:
+            raise InputError(f"no config {value!r}: give a path, or one of {', '.join(shipped)}")
+        return shipped[value]
+    return value
 
 
 def configurable(command: str, description: str) -> ArgumentParser:
@@ -40,3 +62,15 @@ def built(parser: ArgumentParser, arguments: Sequence[str]) -> dict[str, Any]:
         raise InputError(str(error)) from None
     options.pop("config", None)
     return options
+
+
+def check_reading(reading: dict[str, Any]) -> None:
+    """Refuse reading options, as a config gives them, that have an unknown name or a value of the wrong type."""
+    known = [field.name for field in fields(Options)]
+    if unknown := reading.keys() - known:
+        raise InputError(f"there is no reading option {min(unknown)!r}; choose from {', '.join(known)}")
+    for name, value in reading.items():
+        try:
+            Options(**{} if value is None else {name: value})
+        except TypeError:
+            raise InputError(f"the reading option {name} cannot be {value!r}") from None

@@ -37,9 +37,7 @@ def simulations(
     if cache_dir is None:
         indices = tqdm(range(count), "simulating", unit="record", delay=1, leave=False, disable=None)
         return [_simulate(simulator, seed, index) for index in indices]
-    source = getattr(inspect.getmodule(simulator), "__file__", None)
-    code = zlib.crc32(Path(source).read_bytes() if source else b"")
-    path = Path(cache_dir, f"{type(simulator).__name__}-{count}-{signature(simulator, seed)}{code:08x}.npz")
+    path = Path(cache_dir, f"{type(simulator).__name__}-{count}-{signature(simulator, seed)}.npz")
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
@@ -49,11 +47,26 @@ def simulations(
 
 
 def signature(simulator: Simulator, seed: int) -> str:
-    """A hash of the seed, the simulator's settings and its first record."""
-    settings = repr((seed, type(simulator).__qualname__, getattr(simulator, "__dict__", None)))
-    # The record tells of changes that the settings miss: in the code, or in a file that the simulator reads.
+    """A hash of the seed, the simulator's settings and code, and its first record."""
+    settings = repr((seed, _described(simulator)))
+    # The record tells of changes that those miss: in code that the simulator calls, or in a file that it reads.
     first = _simulate(simulator, seed, 0).values.astype("<f4")
     return hashlib.sha256(re.sub(r" at 0x\w+", "", settings).encode() + first.tobytes()).hexdigest()[:16]
+
+
+def _described(value: object) -> object:
+    """With what `repr` leaves out: the middle of a long array, and the settings and code of any simulator within."""
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {key: _described(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_described(part) for part in value]
+    if isinstance(value, Simulator) and not isinstance(value, type):
+        source = Path(getattr(inspect.getmodule(value), "__file__", None) or "")
+        code = zlib.crc32(source.read_bytes()) if source.is_file() else None
+        return type(value).__qualname__, code, _described(getattr(value, "__dict__", None))
+    return value
 
 
 def _simulate(simulator: Simulator, seed: int, index: int) -> Simulation:
@@ -120,6 +133,10 @@ def load_folder(folder: str | Path, dt_s: float | None = None) -> list[Simulatio
             if record.missing.any():
                 raise InputError(
                     f"{path} has {record.missing.sum():,} missing samples; training needs complete records"
+                )
+            if not np.ptp(record.values):
+                raise InputError(
+                    f"{path}: channel {record.component} is constant, so there is nothing to learn from it"
                 )
             members.append(Simulation(record.values, record.dt_s, parameters={"file": path.name}))
     if not members:

@@ -40,6 +40,24 @@ def test_a_change_of_seed_or_of_code_is_not_served_from_the_cache(tmp_path, monk
     assert np.array_equal(simulations(Noise(), 2, 0, tmp_path)[1].values, 2 * first)
 
 
+class Mixture:
+    def __init__(self, *parts, table=0):
+        self.parts, self.table = parts, table
+
+    def simulate(self, rng):
+        return self.parts[0].simulate(rng)
+
+
+def test_the_signature_sees_changes_that_leave_the_first_record_as_it_was():
+    loud, table = Noise(), np.zeros(5000)
+    loud.gain, table[2500] = 2.0, 1
+    mixtures = [Mixture(Noise(), Noise()), Mixture(Noise(), Noise()), Mixture(Noise(), loud)]
+    mixtures += [Mixture(Noise(), table=table), Mixture(Noise(), table=0 * table)]
+    first, same, *others = (simulation_sets.signature(mixture, 0) for mixture in mixtures)
+    assert first == same
+    assert len({first, *others}) == 4
+
+
 def test_a_simulator_that_gives_nan_is_named(monkeypatch):
     monkeypatch.setattr(Noise, "gain", np.nan)
     with pytest.raises(InputError, match="Noise must give"):
@@ -70,4 +88,7 @@ def test_a_users_folder_is_read_in_order_and_must_be_complete(tmp_path):
     assert members[0].dt_s == 0.1
     np.save(tmp_path / "c.npy", np.r_[values[0], np.nan, 1])
     with pytest.raises(InputError, match=r"c\.npy has 1 missing"):
+        load_folder(tmp_path, dt_s=0.1)
+    np.save(tmp_path / "c.npy", np.zeros(100))
+    with pytest.raises(InputError, match=r"c\.npy: .* is constant"):
         load_folder(tmp_path, dt_s=0.1)

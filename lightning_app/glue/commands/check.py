@@ -10,10 +10,10 @@ from tqdm import tqdm
 
 from lightning_app.glue.atomic import written_whole
 from lightning_app.glue.checking import PATTERNS, Check, calibration_figure, check, patterns_for
+from lightning_app.glue.new_folders import new_folder
 from lightning_app.glue.reading import read
 from lightning_app.glue.reading.options import add_reading_options, reading_options
 from lightning_app.glue.results import plots
-from lightning_app.glue.results.names import safe_name, unused_name
 from lightning_app.networks.checkpoints import identity, load_imputer
 
 FORMAT_VERSION = 1
@@ -24,21 +24,24 @@ def main(command: str, arguments: Sequence[str]) -> int:
     records = read(options.file, **reading_options(options))
     imputer, model = load_imputer(options.method), identity(options.method)
     settings = {name: getattr(options, name) for name in ("share", "gaps", "rail", "trials", "draws", "seed")}
-    taken: set[str] = set()
+    homes: dict[str, Path] = {}
     for record in records:
         patterns = list(dict.fromkeys(options.pattern or patterns_for(record)))
         title = f"{record.name}, {record.component}"
         with tqdm(total=len(patterns), desc=title, bar_format="{l_bar}{bar}|", leave=False, disable=None) as bar:
             checks = [check(record, imputer, pattern, **settings, progress=bar.update) for pattern in patterns]
 
-        folder = options.out / safe_name(record.name) / unused_name(safe_name(record.component), taken)
+        if record.name not in homes:
+            homes[record.name] = new_folder(options.out, record.name)
+        folder = new_folder(homes[record.name], record.component)
         results = {
             one.pattern: {"damage": one.damage} | {outcome.quantity: outcome.summary() for outcome in one.outcomes}
             for one in checks
         }
         header = {"format_version": FORMAT_VERSION, "record": record.name, "component": record.component}
+        inputs = {"file": str(options.file), "model": model, **settings}
         with written_whole(folder / "check.json") as draft:
-            draft.write_text(json.dumps(header | {"model": model, **settings, "checks": results}, indent=1))
+            draft.write_text(json.dumps(header | inputs | {"checks": results}, indent=1))
         with written_whole(folder / "calibration.png") as draft, matplotlib.rc_context(plots.STYLE):
             calibration_figure(title, checks).savefig(draft, dpi=150)
         print(title, *map(_table, checks), f"calibration.png and check.json are in {folder}\n", sep="\n\n")

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import sys
 import textwrap
 import warnings
 from argparse import ArgumentError
@@ -17,12 +16,18 @@ from pytorch_lightning.loggers import CSVLogger
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
 from lightning_app.glue.results.names import safe_name
-from lightning_app.glue.settings_files import with_shipped_configs
+from lightning_app.glue.settings_files import resolved
 from lightning_app.glue.training import tracking
 from lightning_app.glue.training.data import ImputerData
 from lightning_app.glue.training.module import ImputerModule
 from lightning_app.glue.training.prediction import Prediction
-from lightning_app.glue.training.runs import ExportWeights, LoggedConfig, WholeCheckpointIO, last_checkpoint
+from lightning_app.glue.training.runs import (
+    ExportWeights,
+    LoggedConfig,
+    WholeCheckpointIO,
+    check_resumable,
+    last_checkpoint,
+)
 from lightning_app.glue.training.scoring import Scoring
 from lightning_app.networks import checkpoints
 from lightning_app.numerics.errors import InputError
@@ -58,12 +63,10 @@ _TRIED = (
 
 
 def main(command: str, arguments: Sequence[str]) -> int:
-    if not arguments:
+    if not any(re.match(r"-[ch]|--(config|model|print_config)|--.*help", word) for word in arguments):
         raise InputError(f"give a model's config with --config: a path, or one of {', '.join(checkpoints.SHIPPED)}")
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
-    if "" not in sys.path:
-        sys.path.append("")  # so that a class_path can name a simulator in the working folder
     with warnings.catch_warnings():
         for message in _IRRELEVANT:
             warnings.filterwarnings("ignore", message)
@@ -79,7 +82,7 @@ def main(command: str, arguments: Sequence[str]) -> int:
                 seed_everything_default=0,
                 auto_configure_optimizers=False,
                 parser_kwargs={"prog": "gapspec", "exit_on_error": False},
-                args=[command, *with_shipped_configs(arguments)],
+                args=[command, *resolved(arguments)],
             )
         except (ArgumentError, MisconfigurationException) as error:
             raise InputError(f"{_gist(error)} (`gapspec {command} --help` lists the options)") from error
@@ -134,8 +137,9 @@ class Command(LightningCLI):
         if options.ckpt_path == "last":
             options.ckpt_path = last_checkpoint(self._runs(options))
         if command == "fit":
-            if options.ckpt_path and "optimizer_states" not in checkpoints.read_checkpoint(options.ckpt_path):
-                raise InputError(f"{options.ckpt_path} holds weights alone, so cannot resume; start from --weights")
+            if options.ckpt_path:
+                stored = checkpoints.read_checkpoint(options.ckpt_path)
+                check_resumable(options.ckpt_path, stored, self._parser(command).dump(options))
             return
         if bool(options.weights) == bool(options.ckpt_path):
             raise InputError(
@@ -177,7 +181,7 @@ class Command(LightningCLI):
             self._load(options.weights)
             options.prediction.method, options.prediction.model = options.weights, checkpoints.identity(options.weights)
         if self.subcommand == "predict":
-            self.datamodule.records  # noqa: B018  (a bad file is refused before a run's folder is made)
+            self.datamodule.channels  # noqa: B018  (a bad file is refused before a run's folder is made)
 
     def _load(self, source: str) -> None:
         stored = checkpoints.read_checkpoint(source)

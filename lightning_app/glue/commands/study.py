@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from lightning_app.glue.settings_files import CONFIG_DIR, built, configurable, with_shipped_configs
+from lightning_app.glue.settings_files import CONFIG_DIR, built, configurable, resolved
 from lightning_app.glue.study import cells
-from lightning_app.glue.study.figures import Figures
+from lightning_app.glue.study.figures import Figures, clear_figures
 from lightning_app.glue.study.plan import Model, Study
 from lightning_app.glue.study.tables import summary, write_tables
 from lightning_app.numerics.errors import InputError
+
+_REPORT = ("scores.csv", "table1.md", "figures")
 
 
 def main(command: str, arguments: Sequence[str]) -> int:
@@ -21,12 +23,14 @@ def main(command: str, arguments: Sequence[str]) -> int:
     parser.add_argument("--shard", type=int, default=0, help="the part to compute, counted from 0")
     parser.add_argument("--report", action="store_true", help="compute nothing; report the cells that are finished")
     parser.add_argument("--wandb", action="store_true", help="log this shard's scores to Weights & Biases")
-    options = built(parser, with_shipped_configs(arguments, CONFIG_DIR / "study"))
+    options = built(parser, resolved(arguments, CONFIG_DIR / "study"))
     shard, shards, report, wandb = (options.pop(name) for name in ("shard", "shards", "report", "wandb"))
     if not 0 <= shard < shards:
         raise InputError(f"--shard counts from 0 and must be below --shards, not {shard} of {shards}")
 
     study = Study(**options)
+    if not (study.out / "cells").is_dir() and any((study.out / name).exists() for name in _REPORT):
+        raise InputError(f"{study.out} is in use for other things; name a new folder with --out")
     mine = study.models[shard::shards]
     if not report:
         cells.run(study, mine)
@@ -38,6 +42,7 @@ def main(command: str, arguments: Sequence[str]) -> int:
     # A shard leaves the report to whichever finishes last, so that a partial one never replaces a whole one.
     if len(scores) == total or (report and len(scores)):
         write_tables(study, scores)
+        clear_figures(study)
         for pattern in scores["pattern"].unique():
             Figures(study, scores, pattern).save()
         print(f"\n{summary(scores)}\n\ntable1.md, scores.csv and the figures are in {study.out}")

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import cycle
+from itertools import cycle, product
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -19,11 +20,23 @@ from lightning_app.glue.study.cells import MOTION_PERIODS_S
 from lightning_app.glue.study.plan import Case, Study
 from lightning_app.numerics.bands import Band
 from lightning_app.numerics.baselines import FILLS
+from lightning_app.numerics.patterns import PATTERNS
 from lightning_app.numerics.response import response_spectrum
 from lightning_app.numerics.wavelets import epsd
 
 _COLOURS = (plots.BLUE, "#E69F00", plots.GREEN, "#CC79A7", "#56B4E9", "#882255")
 _FILL_STYLES = {"zero_fill": plots.ZERO_FILL, "linear_fill": {"color": plots.GREY, "linestyle": ":"}}
+_NAMES = ("fig09_density", "fig10_psd", "fig11_error", "fig12_spectra", "fig13_coverage", "epsd", "motions")
+
+
+def clear_figures(study: Study) -> None:
+    """Remove the figures of an earlier report, which may have had other settings or records."""
+    for pattern, name in product(PATTERNS, _NAMES):
+        _path(study, pattern, name).unlink(missing_ok=True)
+
+
+def _path(study: Study, pattern: str, name: str) -> Path:
+    return study.out / "figures" / pattern / f"{name}.png"
 
 
 class Figures:
@@ -62,8 +75,7 @@ class Figures:
                 self._write("motions", rows_in, partial(self._panels, self._motions, "Period (s)", "PSA"))
 
     def _write(self, name: str, height_in: float, draw: Callable[[Figure], None]) -> None:
-        path = self.study.out / "figures" / self.pattern / f"{name}.png"
-        with matplotlib.rc_context(plots.STYLE), written_whole(path) as draft:
+        with matplotlib.rc_context(plots.STYLE), written_whole(_path(self.study, self.pattern, name)) as draft:
             figure = Figure(figsize=(plots.WIDTH_IN, height_in), layout="constrained")
             draw(figure)
             marks, labels = figure.axes[0].get_legend_handles_labels()

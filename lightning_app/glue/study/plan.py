@@ -15,6 +15,7 @@ from scipy.signal import resample_poly
 
 import lightning_app
 from lightning_app.glue.reconstruction import check_size
+from lightning_app.glue.settings_files import check_reading
 from lightning_app.glue.simulation_sets import load_folder, signature
 from lightning_app.networks.checkpoints import identity
 from lightning_app.numerics.baselines import FILLS
@@ -109,6 +110,7 @@ class Study:
         for name in ("dt_s", "duration_s", "repeats"):
             if getattr(self, name) is not None and not 0 < getattr(self, name) < np.inf:
                 raise InputError(f"{name} must be positive, not {getattr(self, name)}")
+        check_reading(self.reading)
         if not self.networks and not self.methods:
             raise InputError("the study has nothing to compare; give networks or methods")
         if self.networks and not {"max_steps", "max_epochs"} & set(self.trainer):
@@ -154,9 +156,9 @@ class Study:
 
     def _training_key(self) -> str:
         """Of all that decides a network's weights, but for its own settings."""
-        if "folder" in self.data:
+        if self.data.get("folder") is not None:
             members = load_folder(self.data["folder"], self.data.get("dt_s"))
-            source = key_of([hashlib.sha256(member.values.tobytes()).hexdigest() for member in members])
+            source = key_of([(one.dt_s, hashlib.sha256(one.values.tobytes()).hexdigest()) for one in members])
         elif self.simulator is not None:
             source = signature(self.simulator, self.seed)
         else:
@@ -172,6 +174,8 @@ class Study:
         values = resample_poly(values, ratio.numerator, ratio.denominator)
         if self.duration_s is not None:
             length, energy = round(self.duration_s / dt_s), np.cumsum(values**2)
+            if length < 2:
+                raise InputError(f"duration_s = {self.duration_s:g} keeps too few samples at a step of {dt_s:g} s")
             onset = int(np.searchsorted(energy, 0.05 * energy[-1]))
             values = values[max(0, min(onset - length // 5, values.size - length)) :][:length]
         return replace(record, values=values, dt_s=dt_s, clip=None)
@@ -181,6 +185,8 @@ def _product(entry: dict[str, Any]) -> list[dict[str, Any]]:
     if "architecture" not in entry:
         raise InputError(f"each entry of networks needs an architecture, and {entry} has none")
     axes = [value if isinstance(value, list) else [value] for value in entry.values()]
+    if not all(axes):
+        raise InputError(f"an axis of the grid has no values in {entry}")
     return [dict(zip(entry, values, strict=True)) for values in itertools.product(*axes)]
 
 

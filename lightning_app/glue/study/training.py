@@ -6,7 +6,7 @@ from typing import Any
 
 from pytorch_lightning import Trainer, seed_everything
 from pytorch_lightning.plugins.environments import LightningEnvironment
-from pytorch_lightning.utilities.exceptions import SIGTERMException
+from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 
 from lightning_app.glue.atomic import written_whole
 from lightning_app.glue.study.plan import Model, Study
@@ -29,7 +29,7 @@ def trained(study: Study, model: Model) -> Imputer:
         module = WindowModule(**model.settings)
         data = WindowData(study.simulator, **source)
         device = Trainer(**trainer).strategy.root_device
-    except TypeError as error:
+    except (TypeError, ValueError, MisconfigurationException) as error:
         raise InputError(f"cannot build {model.label}: {error}") from None
     if not path.exists():
         step_s = data.split("train")[0].dt_s

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -10,7 +9,7 @@ from typing import Any, Literal, TypeVar
 from pytorch_lightning import LightningDataModule
 
 import lightning_app
-from lightning_app.glue.reading.options import Options
+from lightning_app.glue.settings_files import check_reading
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.record import Record
 from lightning_app.numerics.simulators.protocol import Simulation
@@ -43,20 +42,18 @@ class ImputerData(LightningDataModule, ABC):
         self.reading: dict[str, Any] = {"dt_s": dt_s, "units": units, **(reading or {})}
         self._loader: Any = None
         self._restored: dict[str, Any] = {}
-        known = [field.name for field in fields(Options)]
-        if unknown := self.reading.keys() - known:
-            raise InputError(f"there is no reading option {min(unknown)!r}; choose from {', '.join(known)}")
+        check_reading(self.reading)
 
     @abstractmethod
     def held_out(self, split: Split) -> Sequence[Simulation]:
         """The complete "val" or "test" simulations: never trained on, and the same in every process."""
 
     @cached_property
-    def records(self) -> list[Record]:
-        """Every channel of `files`."""
+    def channels(self) -> list[tuple[Path, Record]]:
+        """Every channel of `files`, with its file."""
         if not self.files:
             raise InputError("there is nothing to complete; name the damaged files with --data.files")
-        return [record for file in self.files for record in lightning_app.read(file, **self.reading)]
+        return [(file, record) for file in self.files for record in lightning_app.read(file, **self.reading)]
 
     def resumed(self, loader: Loader) -> Loader:
         """Tie a training loader's `state_dict` to the checkpoint, and return the loader.
@@ -76,4 +73,4 @@ class ImputerData(LightningDataModule, ABC):
 
     def predict_dataloader(self) -> Iterable[int]:
         """Every channel's index, in every process. The callback shares out the draws; a sampler would repeat items."""
-        return range(len(self.records))
+        return range(len(self.channels))

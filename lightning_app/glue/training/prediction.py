@@ -8,8 +8,8 @@ import torch.distributed as dist
 from pytorch_lightning import Callback, Trainer
 from tqdm import tqdm
 
+from lightning_app.glue.new_folders import new_folder
 from lightning_app.glue.reconstruction import check_size
-from lightning_app.glue.results.names import safe_name, unused_name
 from lightning_app.glue.results.result import Result
 from lightning_app.glue.training import tracking
 from lightning_app.glue.training.runs import run_folder
@@ -24,7 +24,7 @@ class Prediction(Callback):
     Args:
         draws: How many complete records to draw.
         seed: A draw depends only on this, its index and the channel's data.
-        out: The folder for the results; by default the run's own.
+        out: The folder for the results; by default the run's own. Nothing in it is replaced.
         figures: Draw the figures too.
     """
 
@@ -33,29 +33,31 @@ class Prediction(Callback):
         self.method, self.model = "checkpoint", "unknown"  # what results say of the weights; the command fills them in
 
     def on_predict_start(self, trainer: Any, pl_module: Any) -> None:
-        for record in trainer.datamodule.records:
+        for _, record in trainer.datamodule.channels:
             check_size(record, self.draws, self.seed)
             if record.lost.all():
                 raise InputError(f"nothing is observed in {record.name} {record.component}")
         self._root = Path(self.out or run_folder(trainer))
-        self._taken: dict[str, set[str]] = {}
+        self._homes: dict[tuple[Path, str], Path] = {}
 
     def on_predict_batch_end(
         self, trainer: Any, pl_module: Any, outputs: Any, batch: int, batch_idx: int, dataloader_idx: int = 0
     ) -> None:
-        record = trainer.datamodule.records[batch]
+        file, record = trainer.datamodule.channels[batch]
         ensemble = self._ensemble(trainer, pl_module.network, record)
         if ensemble is None:
             return
-        name = safe_name(record.name)
-        channel = unused_name(safe_name(record.component), self._taken.setdefault(name.casefold(), set()))
-        folder = self._root / name / channel
+        # Files of one name in one folder are a record's components, as with K-NET's .EW, .NS and .UD.
+        origin = file.parent.resolve(), record.name
+        if origin not in self._homes:
+            self._homes[origin] = new_folder(self._root, record.name)
+        folder = new_folder(self._homes[origin], record.component)
         result = Result(record, ensemble, self.seed, self.method, self.model)
         result.save(folder / "result.nc")
         if self.figures:
             for png in result.save_figures(folder):
-                tracking.log_figure(trainer, f"{name}/{channel}/{png.stem}", png)
-        print(f"{record.name} {record.component}: {record.lost.sum():,} samples filled; wrote {folder}")
+                tracking.log_figure(trainer, f"{folder.parent.name}/{folder.name}/{png.stem}", png)
+        print(f"{file}, {record.component}: {record.lost.sum():,} samples filled; wrote {folder}")
 
     def _ensemble(self, trainer: Trainer, network: Imputer, record: Record) -> Floats | None:
         """All the draws, in order, on the first process, and None on the others."""

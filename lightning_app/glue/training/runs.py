@@ -1,5 +1,6 @@
 """What a run leaves in its folder, runs/NAME/version_N: the config, checkpoints and the trained weights."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,11 @@ from pytorch_lightning.plugins.io import TorchCheckpointIO
 
 from lightning_app.glue.atomic import written_whole
 from lightning_app.networks.checkpoints import save_imputer
+from lightning_app.numerics.errors import InputError
+
+_SETTINGS = "gapspec_settings"  # the key of a checkpoint's config
+# What may change on resuming: where things are kept, and the files that only `predict` reads.
+_FREE = ("cache_dir", "files", "dict_kwargs")
 
 
 def run_folder(trainer: Trainer) -> Path:
@@ -22,6 +28,32 @@ def last_checkpoint(runs: Path) -> Path | None:
     """The last checkpoint that any run of this name wrote."""
     found = runs.glob("version_[0-9]*/checkpoints/last.ckpt")
     return max(found, key=lambda path: path.stat().st_mtime_ns, default=None)
+
+
+def check_resumable(source: str | Path, checkpoint: dict[str, Any], config_yaml: str) -> None:
+    """Refuse to resume with another model or other data, which would pass the old weights off as trained on them."""
+    if "optimizer_states" not in checkpoint:
+        raise InputError(f"{source} holds weights alone, so cannot resume; start from --weights")
+    config = yaml.safe_load(config_yaml)
+    then, now = (
+        _flat({part: each[part] for part in ("model", "data")}) for each in (checkpoint.get(_SETTINGS, config), config)
+    )
+    for name in now | then:
+        if then.get(name) != now.get(name):
+            raise InputError(
+                f"{source} was trained with {name} {then.get(name)}, not {now.get(name)}; resume with the same "
+                "settings, start afresh under another --name, or give it as --weights to start from"
+            )
+
+
+def _flat(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings by their names on the command line."""
+    flat: dict[str, Any] = {}
+    for name, value in settings.items():
+        if name not in _FREE:
+            inner = prefix if name == "init_args" else f"{prefix}{name}."
+            flat |= _flat(value, inner) if isinstance(value, dict) else {f"{prefix}{name}": value}
+    return flat
 
 
 class WholeCheckpointIO(TorchCheckpointIO):
@@ -46,9 +78,15 @@ class ExportWeights(Callback):
 
 
 class LoggedConfig(SaveConfigCallback):
-    """Writes config.yaml, and hands the same settings to the dashboards."""
+    """Writes config.yaml, and hands the same settings to the dashboards and the checkpoints."""
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return yaml.safe_load(self.parser.dump(self.config))
 
     def save_config(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        settings = yaml.safe_load(self.parser.dump(self.config))
         for logger in trainer.loggers[1:]:  # the first is the CSV log, whose folder has config.yaml
-            logger.log_hyperparams(settings)
+            logger.log_hyperparams(self.settings)
+
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
+        checkpoint[_SETTINGS] = self.settings

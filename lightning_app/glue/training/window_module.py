@@ -51,6 +51,8 @@ class WindowModule(ImputerModule):
     ) -> None:
         if architecture not in NETWORKS:
             raise InputError(f"no architecture {architecture!r}; choose from {', '.join(NETWORKS)}")
+        if not 0 < learning_rate < math.inf:
+            raise InputError(f"learning_rate must be positive, not {learning_rate}")
         super().__init__(NETWORKS[architecture](window, horizon, hidden, layers, dropout, observation_noise))
         self.save_hyperparameters(logger=False)
         self.observation_noise = observation_noise

@@ -18,7 +18,7 @@ def checked(folder, values, *options):
     np.save(folder / "ar.npy", values)
     arguments = [str(folder / "ar.npy"), "--dt", "0.02", "--trials", "5", "--out", str(folder / "out"), *options]
     assert main(["check", *arguments]) == 0
-    (path,) = folder.glob("out/*/*/check.json")
+    path = max(folder.glob("out/*/*/check.json"))
     assert imread(path.with_name("calibration.png")).std() > 0
     return json.loads(path.read_text())["checks"]
 
@@ -50,3 +50,13 @@ def test_narrowed_bands_are_exposed_on_a_record_with_gaps(tmp_path, values, monk
 def test_a_missing_file_gets_one_line(tmp_path, capsys):
     assert main(["check", str(tmp_path / "absent.csv")]) == 1
     assert capsys.readouterr().err.count("\n") == 1
+
+
+def test_a_check_replaces_neither_an_earlier_one_nor_a_users_file(tmp_path, values):
+    mine = tmp_path / "out/ar/channel/calibration.png"
+    mine.parent.mkdir(parents=True)
+    mine.write_text("precious")
+    for seed in "12":
+        checked(tmp_path, values[:300], *f"--method dense --pattern gaps --trials 1 --draws 40 --seed {seed}".split())
+    assert mine.read_text() == "precious"
+    assert [json.loads(path.read_text())["seed"] for path in sorted(tmp_path.rglob("check.json"))] == [1, 2]

@@ -173,6 +173,21 @@ def test_predict_keeps_files_of_one_name_apart_and_records_the_model():
         abs(np.load("damaged.npy")[1]) * np.array([1, 2])
     )
     assert (first.model, first.seed) == (identity("dense"), 3)
+    run(f"{predicting('dense')} --prediction.seed 4 --prediction.out runs/dense/version_0")
+    seeds = {path.parts[-3]: lightning_app.load(path).seed for path in Path("runs").rglob("result.nc")}
+    assert seeds == {"damaged": 3, "damaged-2": 3, "damaged-3": 4}
+
+
+def test_only_the_same_model_and_data_resume(capsys):
+    line = f"fit --config dense {SHORT} {SCORING} 0 --data.count 3 --data.simulator Kaimal --ckpt_path last"
+    line += " --data.simulator.dt_s 0.25"
+    for more in ("", "--trainer.max_epochs 3", "--trainer.max_epochs 4 --data.cache_dir elsewhere"):
+        run(f"{line} {more}")
+    assert torch.load("runs/dense/version_2/checkpoints/last.ckpt")["global_step"] == 12
+    for name, value in [("data.simulator.dt_s", 0.5), ("model.hidden", 8)]:
+        assert main(f"{line} --{name} {value}".split()) == 1
+        assert f"was trained with {name} " in capsys.readouterr().err
+    assert not Path("runs/dense/version_3").exists()
 
 
 def test_observation_noise_can_be_turned_on_for_shipped_weights():
@@ -185,6 +200,9 @@ def test_observation_noise_can_be_turned_on_for_shipped_weights():
     ("line", "message"),
     [
         ("fit", "--config"),
+        ("predict --weights dense --data.files damaged.npy", "--config"),
+        ("fit --config lstm --model.learning_rate -1", "learning_rate must be"),
+        ("predict --config lstm --weights lstm --data.reading.missing 3", "missing cannot be"),
         ("fit --config nowhere.yaml", "no config 'nowhere.yaml'"),
         ("fit --config lstm --model.colour red", "colour"),
         ("fit --config lstm --model.dropout 1", "dropout must be"),

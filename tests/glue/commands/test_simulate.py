@@ -1,3 +1,6 @@
+import importlib
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -35,7 +38,8 @@ def test_a_users_class_and_a_scenario_table_plug_in_by_class_path(tmp_path, monk
         "    def simulate(self, rng: np.random.Generator) -> Simulation:\n"
         "        return Simulation(np.full(9, self.level), 0.1)\n"
     )
-    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])  # as under the installed command
+    importlib.invalidate_caches()
     (tmp_path / "hum.yaml").write_text("simulator: {class_path: hum.Hum, init_args: {level: 3}}\ncount: 2")
     assert main(["simulate", "--config", "hum.yaml", "--out", "hum"]) == 0
     assert np.array_equal(load_folder("hum")[1].values, np.full(9, 3))
@@ -66,3 +70,14 @@ def test_bad_input_gets_one_line_and_harms_nothing(tmp_path, capsys, options, me
     assert message in error
     assert error.count("\n") == 1
     assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["precious"]
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "records/mine.csv", "records/00007.csv", "records/old/00000.csv"])
+def test_a_set_to_which_the_user_added_a_file_is_not_replaced(tmp_path, name):
+    line = ["simulate", "--simulator", "Kaimal", "--count", "1", "--csv", "--out", "Kaimal"]
+    assert main(line) == 0
+    mine = tmp_path / "Kaimal" / name
+    mine.parent.mkdir(exist_ok=True)
+    mine.write_text("precious")
+    assert main(line) == 1
+    assert mine.read_text() == "precious"

@@ -160,3 +160,35 @@ def test_bad_settings_get_one_line(home, tmp_path, capsys, options, message):
     error = capsys.readouterr().err
     assert message in error
     assert error.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--reading", "{dt: 0.02}"], "no reading option 'dt'"),
+        (["--reading", "{dt_s: fast}"], "dt_s cannot be"),
+        (["--trainer.precision", "7"], "Precision 7"),
+        (["--trainer.devices", "0"], "devices"),
+        (["--networks", "[{architecture: dense, window: []}]"], "no values"),
+        (["--duration_s", "0.001"], "too few samples"),
+    ],
+)
+def test_mistyped_settings_get_one_line(home, tmp_path, capsys, options, message):
+    assert main(command(home, tmp_path, *options)) == 1
+    (error,) = capsys.readouterr().err.splitlines()
+    assert message in error
+
+
+def test_a_report_spares_users_files_and_leaves_no_figure_of_other_settings(home, tmp_path, no_figures):
+    line = command(home, tmp_path, "--networks", "[]", "--data.folder", "null")
+    (tmp_path / "scores.csv").write_text("precious")
+    assert main(line) == 1
+    (tmp_path / "scores.csv").rename(tmp_path / "mine.csv")
+    assert main(line) == 0
+    figures = tmp_path / "figures" / "gaps"
+    figures.mkdir(parents=True)
+    for name in ("epsd.png", "mine.png"):
+        (figures / name).touch()
+    assert main(line) == 0
+    assert [path.name for path in figures.iterdir()] == ["mine.png"]
+    assert (tmp_path / "mine.csv").read_text() == "precious"
