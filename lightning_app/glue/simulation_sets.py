@@ -70,13 +70,18 @@ def _described(value: object) -> object:
 
 
 def _simulate(simulator: Simulator, seed: int, index: int) -> Simulation:
-    simulation = simulator.simulate(np.random.default_rng([seed, index]))
+    return simulate_checked(simulator, np.random.default_rng([seed, index]))
+
+
+def simulate_checked(simulator: Simulator, rng: np.random.Generator) -> Simulation:
+    """One simulation, refused in a line if a user's simulator returns something else."""
+    simulation = simulator.simulate(rng)
     name = type(simulator).__name__
     if not isinstance(simulation, Simulation):
         raise InputError(f"{name}.simulate must return a Simulation, not {type(simulation).__name__}")
     values = np.asarray(simulation.values, float)
     if values.ndim != 1 or not values.size or not np.isfinite(values).all() or not 0 < simulation.dt_s < np.inf:
-        raise InputError(f"{name} must give one row of finite samples and a positive dt_s, but record {index} does not")
+        raise InputError(f"{name} must give one row of finite samples and a positive dt_s")
     return Simulation(values, float(simulation.dt_s), simulation.spectrum, simulation.parameters)
 
 

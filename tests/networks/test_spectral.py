@@ -106,8 +106,29 @@ def test_awkward_records_give_draws_on_their_own_scale(kind):
     values = without(truth, slice(0, 50), slice(53, 60), slice(400, 500), slice(950, 1000))
     ensemble, lost = draws(values, 32), np.isnan(values)
     assert (ensemble[:, ~lost] == truth[~lost]).all()
-    assert (ensemble[:, lost].std(0) > 0).all()
+    assert (ensemble[:, 400:500].std(0) > 0).all()
     assert np.quantile(np.abs(ensemble - truth.mean()).max(1), 0.9) < 1.5 * np.ptp(truth)
+
+
+@pytest.mark.parametrize("gap", [slice(250, 350), slice(650, 750), slice(950, 1050), slice(1, None, 3)])
+def test_draws_stay_silent_in_padding_and_on_scale_beside_it(gap):
+    truth = np.r_[np.zeros(300), autoregression(400), np.zeros(300), autoregression(400, 1), np.zeros(200)]
+    ensemble = draws(without(truth, slice(100, 200), np.arange(1600)[gap]), 32)
+    assert not ensemble[:, np.r_[:250, 750:950, 1450:1600]].any()
+    assert np.abs(ensemble).max() < 3 * np.abs(truth).max()
+    assert 0.5 < np.mean(ensemble[:, gap] ** 2) / np.mean(truth[gap] ** 2) < 2
+
+
+def test_padding_that_was_detrended_does_not_set_off_the_draws():
+    motion = autoregression(2500) * signal.windows.tukey(2500, 0.1)
+    truth = signal.detrend(np.r_[np.zeros(2000), motion, np.zeros(2000)])
+    ensemble = draws(np.where(np.arange(6500) % 600 < 180, np.nan, truth), 16)
+    assert np.median(np.abs(ensemble).max(1)) < 2.5 * np.abs(truth).max()
+
+
+def test_a_gap_in_the_padding_alone_needs_no_spectrum():
+    truth = np.r_[np.full(300, 7.0), autoregression(400)]
+    assert (draws(without(truth, slice(0, 20), slice(100, 200)), 3) == truth).all()
 
 
 def test_a_draw_depends_on_its_index_and_not_on_the_others():

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lightning_app.glue.simulation_sets import load_folder
+from lightning_app.glue.simulation_sets import load_folder, simulate_checked
 from lightning_app.glue.training.data import ImputerData, Split
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.gaussian.conditioning import Observation
@@ -110,7 +110,7 @@ class SpectralData(ImputerData):
             return [self._stored[split][index] for index in rng.integers(len(self._stored[split]), size=count)]
         if self.simulator is None:
             raise InputError("there is no training data; give --data.simulator or --data.folder")
-        return [self.simulator.simulate(each) for each in rng.spawn(count)]
+        return [simulate_checked(self.simulator, each) for each in rng.spawn(count)]
 
     def held_out(self, split: Split) -> list[Simulation]:
         if self.folder is not None:

@@ -40,6 +40,8 @@ class SpectralModule(ImputerModule):
         prior_length_scale: float = 0.8,
         learning_rate: float = 0.0028,
     ) -> None:
+        if min(channels, hidden, passes, learning_rate) <= 0 or not 0 <= dropout < 1:
+            raise InputError("channels, hidden, passes and learning_rate must be positive, and dropout below 1")
         super().__init__(SpectralImputer(channels, hidden, passes, dropout, spread))
         self.save_hyperparameters(logger=False)
         self.prior_length_scale, self.learning_rate = prior_length_scale, learning_rate

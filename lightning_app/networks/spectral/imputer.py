@@ -1,7 +1,8 @@
 """Inferring a record's spectrum, and drawing its lost samples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import torch
@@ -14,8 +15,10 @@ from lightning_app.networks.spectral.refiner import Refiner
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.gaussian.conditioning import Conditional, Observation
 from lightning_app.numerics.gaussian.evidence import evidence, first_guess
-from lightning_app.numerics.gaussian.fields import perturbed
+from lightning_app.numerics.gaussian.fields import perturbed, widened_at_peaks
+from lightning_app.numerics.gaussian.flats import Flats
 from lightning_app.numerics.gaussian.grid import FLOOR
+from lightning_app.numerics.gaussian.stops import with_coda
 from lightning_app.numerics.gaussian.whitening import MAX_ORDER, ORDER, Whitener
 from lightning_app.numerics.record import Floats, Record, spans
 
@@ -23,7 +26,7 @@ SPECTRA = 32  # draw i comes from spectrum i mod SPECTRA, since one factorisatio
 REALISATIONS = 4  # of the weights, shared among the spectra
 MIN_OBSERVED, MIN_OBSERVED_SHARE = 32, 0.05
 BAND_CELLS = 25_000_000  # of a matrix: what a longer filter, or another thread, may take the working set up to
-_DRAW, _FIELDS, _MASKS = range(3)  # random streams
+_DRAW, _FIELDS, _MASKS, _EDGES = range(4)  # random streams
 _THREADS = ThreadpoolController()
 
 
@@ -74,38 +77,50 @@ class SpectralImputer(Imputer):
             yield mean, spread
 
     def impute(self, record: Record, draws: Sequence[int], seed: int, progress: Progress = silent) -> Floats:
-        ensemble = np.tile(record.values, (len(draws), 1))
-        if not record.lost.any():
-            progress(1.0)
-            return ensemble
-        _require_enough(record)
+        ensemble, indices, done = np.tile(record.values, (len(draws), 1)), np.asarray(draws, int), 0.0
+        if record.lost.any():
+            _require_enough(record)
+            flats = Flats(record)
+            places = flats.start + np.flatnonzero(flats.moving.lost)
+            wanted = np.isnan(flats.level[places])
+            if wanted.any():
+                for rows, filled in self._draws(flats.moving, indices, partial(record.rng, seed)):
+                    ensemble[np.ix_(rows, places[wanted])] = filled[:, wanted]
+                    progress(rows.size / indices.size)
+                done = 1.0
+            flats.fill(ensemble, (record.rng(seed, _EDGES, int(index)) for index in indices))
+        progress(1 - done)
+        return ensemble
+
+    def _draws(
+        self, record: Record, indices: np.ndarray, rng: Callable[..., np.random.Generator]
+    ) -> Iterator[tuple[np.ndarray, Floats]]:
+        """For each spectrum in turn: which of `indices` it serves, and their lost samples (draw, lost)."""
         observation = Observation.of(record)
         low, high = record.clip or (-np.inf, np.inf)
         least, most = np.where(observation.side > 0, high, -np.inf), np.where(observation.side < 0, low, np.inf)
-        indices = np.asarray(draws, int)
+        peak = np.inf if observation.side.any() else np.abs(observation.values).max()
         # A filter shorter than the gap cannot hold back its longest periods, and displacement would come out too large.
         affordable = BAND_CELLS // least.size
         order = max(ORDER, min(2 * int(np.diff(spans(record.lost)).max()), MAX_ORDER, affordable))
 
-        def fill(spectrum: int) -> float:
+        def fill(spectrum: int) -> tuple[np.ndarray, Floats]:
             mean, spread = posteriors[spectrum // 2 % REALISATIONS]
             # Spectra come in pairs with opposite errors, which halves the noise of having so few.
-            drawn = perturbed(mean, spread, (-1) ** spectrum * self.spread, record.rng(seed, _FIELDS, spectrum // 2))
-            whitener = Whitener(drawn, record.values.size, order)
+            drawn = perturbed(mean, spread, (-1) ** spectrum * self.spread, peak, rng(_FIELDS, spectrum // 2))
+            conditional = Conditional(observation, Whitener(drawn, record.values.size, order))
             rows = np.flatnonzero(indices % SPECTRA == spectrum)
-            rngs = [record.rng(seed, _DRAW, int(index)) for index in indices[rows]]
-            filled = observation.centre + observation.scale * Conditional(observation, whitener).draw(rngs)
-            ensemble[np.ix_(rows, observation.places)] = filled.clip(least, most)  # rounding can cross a rail
-            return rows.size / indices.size
+            filled = conditional.draw([rng(_DRAW, int(index)) for index in indices[rows]])
+            return rows, (observation.centre + observation.scale * filled).clip(
+                least, most
+            )  # rounding can cross a rail
 
         # The matrices are small, so threads do better with a spectrum each than inside BLAS.
         threads = max(1, min(torch.get_num_threads(), 8, affordable // order))
         with _THREADS.limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
-            posteriors = self.posteriors(observation, record.rng(seed, _MASKS))
-            progress(0.3)
-            for share in pool.map(fill, np.unique(indices % SPECTRA).tolist()):
-                progress(0.7 * share)
-        return ensemble
+            inferred = self.posteriors(with_coda(observation), rng(_MASKS))
+            posteriors = [(mean, widened_at_peaks(spread, record.clipped)) for mean, spread in inferred]
+            yield from pool.map(fill, np.unique(indices % SPECTRA).tolist())
 
     @torch.inference_mode()
     def posteriors(self, observation: Observation, rng: np.random.Generator) -> list[tuple[Floats, Floats]]:
