@@ -25,7 +25,7 @@ from lightning_app.numerics.record import Floats, Record, spans
 SPECTRA = 32  # draw i comes from spectrum i mod SPECTRA, since one factorisation serves many draws
 REALISATIONS = 4  # of the weights, shared among the spectra
 MIN_OBSERVED, MIN_OBSERVED_SHARE = 32, 0.05
-BAND_CELLS = 25_000_000  # of a matrix: what a longer filter, or another thread, may take the working set up to
+BAND_CELLS = 12_000_000  # of a matrix: what a longer filter, or another thread, may take the working set up to
 _DRAW, _FIELDS, _MASKS, _EDGES = range(4)  # random streams
 _THREADS = ThreadpoolController()
 
