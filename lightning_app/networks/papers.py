@@ -29,6 +29,7 @@ class Stack(nn.Module):
         """The top layer's masked outputs (row, time, hidden) and each layer's last state."""
         last = []
         for index, layer in enumerate(self.layers):
+            assert isinstance(layer, LockedLSTM)
             mask, state = masks[:, 2 * index], states[index] if states else None
             x, state = layer(x, None, mask, state) if torch.is_grad_enabled() else layer.infer(x, mask, state)
             x = x * masks[:, None, 2 * index + 1]
