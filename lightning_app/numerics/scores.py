@@ -2,23 +2,19 @@
 
 import numpy as np
 
+from lightning_app.numerics.bands import band
 from lightning_app.numerics.record import Floats, Mask
-
-
-def interval(ensemble: Floats, level: float = 0.95) -> Floats:
-    """(2, ...): the central interval. With Weibull positions, one more draw falls inside as often as claimed."""
-    return np.quantile(ensemble, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
 
 
 def covered(ensemble: Floats, truth: Floats, level: float = 0.95) -> Mask:
     """Where the central interval holds the truth. Its mean is the papers' P95 (Eq. 20, with the indicator righted)."""
-    low, high = interval(ensemble, level)
+    low, _, high = band(ensemble, level)
     return (low <= truth) & (truth <= high)
 
 
 def width(ensemble: Floats, level: float = 0.95) -> Floats:
     """The central interval's width."""
-    low, high = interval(ensemble, level)
+    low, _, high = band(ensemble, level)
     return high - low
 
 

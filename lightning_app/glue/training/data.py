@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+import numpy as np
 from pytorch_lightning import LightningDataModule
 
 import lightning_app
@@ -15,7 +16,30 @@ from lightning_app.numerics.record import Record
 from lightning_app.numerics.simulators.protocol import Simulation
 
 Split = Literal["train", "val", "test"]
-Loader = TypeVar("Loader")
+
+
+class CountedLoader:
+    """A loader whose batch k depends on k alone, so the count served is all that a checkpoint needs."""
+
+    served = 0
+
+    def state_dict(self) -> dict[str, int]:
+        return {"served": self.served}
+
+    def load_state_dict(self, state: dict[str, int]) -> None:
+        self.served = state["served"]
+
+
+Loader = TypeVar("Loader", bound=CountedLoader)
+
+
+def split_whole(everything: Sequence[Simulation], held: int, seed: int) -> dict[Split, list[Simulation]]:
+    """`held` simulations for validation, as many for testing, and the rest for training."""
+    if len(everything) <= 2 * held:
+        raise InputError(f"{len(everything)} simulations are too few to train, validate and test on")
+    # Shuffled, because a folder is often sorted by event or magnitude.
+    shuffled = [everything[index] for index in np.random.default_rng(seed).permutation(len(everything))]
+    return {"val": shuffled[:held], "test": shuffled[held : 2 * held], "train": shuffled[2 * held :]}
 
 
 class ImputerData(LightningDataModule, ABC):
@@ -40,7 +64,7 @@ class ImputerData(LightningDataModule, ABC):
         super().__init__()
         self.files = [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files or []]
         self.reading: dict[str, Any] = {"dt_s": dt_s, "units": units, **(reading or {})}
-        self._loader: Any = None
+        self._loader: CountedLoader | None = None
         self._restored: dict[str, Any] = {}
         check_reading(self.reading)
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from lightning_app.glue.simulation_sets import load_folder, simulate_checked
-from lightning_app.glue.training.data import ImputerData, Split
+from lightning_app.glue.training.data import CountedLoader, ImputerData, Split, split_whole
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.gaussian.conditioning import Observation
 from lightning_app.numerics.gaussian.examples import example
@@ -33,11 +33,11 @@ class Batch(NamedTuple):
     seed: int  # of this batch's masks and probes
 
 
-class Stream:
-    """Batch k depends on the seed, the rank and k alone, so the count served is all the state there is."""
+class Stream(CountedLoader):
+    """Batch k depends on the seed, the rank and k alone."""
 
     def __init__(self, data: "SpectralData", split: Split, rank: int, batches: int) -> None:
-        self.data, self.split, self.rank, self.batches, self.served = data, split, rank, batches, 0
+        self.data, self.split, self.rank, self.batches = data, split, rank, batches
 
     def __len__(self) -> int:
         return self.batches
@@ -53,12 +53,6 @@ class Stream:
                 bucket = self._bucket(np.random.default_rng([self.data.seed, _STREAMS[self.split], self.rank, number]))
             self.served += 1
             yield bucket[place]
-
-    def state_dict(self) -> dict[str, int]:
-        return {"served": self.served}
-
-    def load_state_dict(self, state: dict[str, int]) -> None:
-        self.served = state["served"]
 
     def _bucket(self, rng: np.random.Generator) -> list[Batch]:
         size = self.data.batch_size
@@ -136,7 +130,4 @@ class SpectralData(ImputerData):
     def _stored(self) -> dict[Split, list[Simulation]]:
         everything = load_folder(Path(self.folder or ""), dt_s=self.reading["dt_s"])
         held = min(self.held_out_count, max(1, len(everything) // 10))
-        if len(everything) <= 2 * held:
-            raise InputError(f"{len(everything)} simulations are too few to train, validate and test on")
-        shuffled = [everything[index] for index in np.random.default_rng(self.seed).permutation(len(everything))]
-        return {"val": shuffled[:held], "test": shuffled[held : 2 * held], "train": shuffled[2 * held :]}
+        return split_whole(everything, held, self.seed)

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lightning_app.glue.simulation_sets import load_folder, simulations
-from lightning_app.glue.training.data import ImputerData, Split
+from lightning_app.glue.simulation_sets import CACHE_DIR, load_folder, simulations
+from lightning_app.glue.training.data import CountedLoader, ImputerData, Split, split_whole
 from lightning_app.numerics.envelope import offset_and_envelope
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.simulators.protocol import Simulation, Simulator
@@ -24,7 +24,7 @@ class Batch(NamedTuple):
     seed: int  # of this batch's masks
 
 
-class Windows:
+class Windows(CountedLoader):
     """Every window of some simulations, as an iterable of batches.
 
     Batch k depends on the seed and k alone, so the count served is all that a checkpoint needs to resume
@@ -47,7 +47,6 @@ class Windows:
             raise InputError(f"no simulation is as long as one window and horizon, {length} samples")
         self.view = torch.as_tensor(np.concatenate(series), dtype=torch.float32).unfold(0, length, 1)
         self.window, self.batch_size, self.seed, self.endless = window, batch_size, seed, endless
-        self.served = 0
 
     def __len__(self) -> int:
         return math.ceil(self.starts.size / self.batch_size)
@@ -65,12 +64,6 @@ class Windows:
             seed = int(np.random.SeedSequence([self.seed, sweep, index + 1]).generate_state(1)[0])
             self.served += 1
             yield Batch(rows[:, : self.window], rows[:, self.window :], seed)
-
-    def state_dict(self) -> dict[str, int]:
-        return {"served": self.served}
-
-    def load_state_dict(self, state: dict[str, int]) -> None:
-        self.served = state["served"]
 
 
 class WindowData(ImputerData):
@@ -94,7 +87,7 @@ class WindowData(ImputerData):
         seed: int = 0,
         held_out_share: float = 0.1,
         batch_size: int = 128,
-        cache_dir: Path = Path("data/simulations"),
+        cache_dir: Path = Path(CACHE_DIR),
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -113,11 +106,7 @@ class WindowData(ImputerData):
             if len({f"{simulation.dt_s:.5g}" for simulation in everything}) > 1:
                 raise InputError("the simulations have different time steps; a network learns one rate")
             held = max(1, round(self.held_out_share * len(everything)))
-            if len(everything) <= 2 * held:
-                raise InputError(f"{len(everything)} simulations are too few to train, validate and test on")
-            # Shuffled, because a folder is often sorted by event or magnitude.
-            shuffled = [everything[i] for i in np.random.default_rng(self.seed).permutation(len(everything))]
-            self._splits = {"val": shuffled[:held], "test": shuffled[held : 2 * held], "train": shuffled[2 * held :]}
+            self._splits = split_whole(everything, held, self.seed)
         return self._splits[name]
 
     def held_out(self, split: Split) -> list[Simulation]:

@@ -111,9 +111,8 @@ class SpectralImputer(Imputer):
             conditional = Conditional(observation, Whitener(drawn, record.values.size, order))
             rows = np.flatnonzero(indices % SPECTRA == spectrum)
             filled = conditional.draw([rng(_DRAW, int(index)) for index in indices[rows]])
-            return rows, (observation.centre + observation.scale * filled).clip(
-                least, most
-            )  # rounding can cross a rail
+            # Rounding can cross a rail.
+            return rows, (observation.centre + observation.scale * filled).clip(least, most)
 
         # The matrices are small, so threads do better with a spectrum each than inside BLAS.
         threads = max(1, min(torch.get_num_threads(), 8, affordable // order))
