@@ -1,6 +1,7 @@
 """Score methods on a yardstick: a folder with real records, their damage, the scores and the rivals.
 
 python benchmarks/accuracy.py YARDSTICK                 the default, beside the rivals' stored scores
+python benchmarks/accuracy.py YARDSTICK --known         what magnitude, distance and Vs30 gain, and cost when wrong
 python benchmarks/accuracy.py YARDSTICK --every 6 --masks 1 --scenarios paper/random30 --methods zero gibbs_ar lstm
 """
 
@@ -8,56 +9,115 @@ import argparse
 import shutil
 import sys
 import tempfile
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
+import lightning_app
+from lightning_app.numerics.record import Record
+
 SCORES, COVERS = ("crps", "psd_crps", "psa_crps"), ("cover", "psd_cover", "psa_cover")
-RIVALS = ("zero", "linear", "gibbs_ar")
+ALL_SCORES = (*SCORES, "im_crps", "cross_crps", "rotd_crps")
+RIVALS = ("zero", "linear", "gibbs_ar", "gibbs_var")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("yardstick", type=Path)
-    parser.add_argument("--scenarios", nargs="+", metavar="SUITE/NAME", help="default: all")
+    parser.add_argument("--scenarios", nargs="+", metavar="SUITE[/NAME]", help="default: all")
+    parser.add_argument("--known", action="store_true", help="score lost ends with and without the event's facts")
     parser.add_argument("--methods", nargs="+", help="run these side by side, and give their plain scores")
     parser.add_argument("--records", type=Path, help="with --methods: another folder of .npz records")
-    parser.add_argument("--every", type=int, default=1, help="with --methods: take every Nth record")
-    parser.add_argument("--masks", type=int, default=2, help="with --methods: cases per record")
+    parser.add_argument("--every", type=int, default=1, help="with --methods or --known: take every Nth record")
+    parser.add_argument("--masks", type=int, help="cases per record; default: as in the stored scores")
     options = parser.parse_args()
     sys.path.insert(0, str(options.yardstick))
     yardstick = import_module("score")
-    everything = [f"{suite}/{name}" for suite, names in yardstick.SUITES.items() for name in names]
-    scenarios = [scenario.split("/") for scenario in options.scenarios or everything]
-    (side_by_side if options.methods else against_stored)(yardstick, scenarios, options)
+    scenarios = []
+    for suite, _, name in (each.partition("/") for each in options.scenarios or yardstick.SUITES):
+        scenarios += [(suite, each) for each in ([name] if name else yardstick.SUITES[suite])]
+    if options.known:
+        with_known(yardstick, options)
+    elif options.methods:
+        side_by_side(yardstick, scenarios, options)
+    else:
+        against_stored(yardstick, scenarios, options.masks)
 
 
-def against_stored(yardstick, scenarios, options) -> None:
-    gibbs, zero = (yardstick.stored(options.yardstick / "reference.csv", name) for name in ("gibbs_ar", "zero"))
-    header("Scenario", *(f"`{key}`" for key in SCORES + COVERS), "`gibbs_ar`'s covers", "Zero fill's ratios")
-    ratios = []
+def against_stored(yardstick, scenarios, masks=None) -> None:
+    """Ratios to the best stored method in each score; and for each of those, the geometric mean of its ratios."""
+    stored = {"Zero fill": ["zero"], "Gibbs": ["gibbs_ar", "gibbs_var"], "0.1.0": ["0.1.0"]}
+    tables = {
+        label: {key: each for name in names for key, each in yardstick.stored(yardstick.REFERENCE, name).items()}
+        for label, names in stored.items()
+    }
+    header("Scenario", *(f"`{key}`" for key in ALL_SCORES), "Covers", "`wild`", *stored)
+    groups = {}
     for suite, name in scenarios:
-        ours = yardstick.measure(yardstick.product(None), folder(options, suite), suite, name)
-        theirs, zeros = (
-            {key: float(table[suite, name][key] or "nan") for key in SCORES + COVERS} for table in (gibbs, zero)
+        ours = yardstick.measure(yardstick.product(None), yardstick.folder_of(suite), suite, name, masks=masks)
+        if suite in yardstick.FIELD_SUITES:
+            group, best = suite, yardstick.best(yardstick.REFERENCE, suite, name)
+        else:
+            group, gibbs = "one channel's strong phase", tables["Gibbs"][suite, name]
+            best = {key: float(gibbs[key]) for key in SCORES if gibbs[key]}
+        ratios = [ours[key] / best[key] if key in best else np.nan for key in ALL_SCORES]
+        covers = [ours.get(key.replace("crps", "cover"), np.nan) for key in ALL_SCORES]
+        rivals = [
+            geometric([float(table[suite, name][key]) / best[key] for key in best])
+            if (suite, name) in table
+            else np.nan
+            for table in tables.values()
+        ]
+        groups.setdefault(group, []).append((ratios, covers))
+        row(f"{suite} {name}", *ratios, f"{np.nanmin(covers):.2f} to {np.nanmax(covers):.2f}", ours["wild"], *rivals)
+    for group, rows in groups.items():
+        ratios, covers = np.ma.masked_invalid(rows).transpose(1, 2, 0)
+        print(
+            f"{group}: geometric mean {geometric(ratios.compressed()):.3f}; by score",
+            np.ma.exp(np.ma.log(ratios).mean(1)).round(3),
         )
-        ratios.append([ours.get(key, np.nan) / theirs[key] for key in SCORES])
-        row(
-            f"{suite} {name}",
-            *ratios[-1],
-            *(ours.get(key, np.nan) for key in COVERS),
-            ", ".join(f"{theirs[key]:.2f}" for key in COVERS if key in ours),
-            ", ".join(f"{zeros[key] / theirs[key]:.1f}" for key in SCORES if key in ours),
-        )
-    row("**Geometric mean**", *np.exp(np.nanmean(np.log(ratios), axis=0)), *[""] * 5)
+        print(f"{group}: mean covers", covers.mean(1).round(3))
+
+
+def with_known(yardstick, options) -> None:
+    """The first channel of each station that has a magnitude and a distance, at its whole length."""
+    header("Scenario", "Told", *(f"`{key}`" for key in ALL_SCORES[:4]))
+    with tempfile.TemporaryDirectory() as chosen:
+        facts = {}
+        for path in sorted(yardstick.folder_of("stations").glob("*.npz"))[:: options.every]:
+            with np.load(path) as stored:
+                if np.isfinite(stored["magnitude"] + stored["distance_km"]):
+                    np.savez(Path(chosen, path.name), x=stored["x"][0], dt=stored["dt"])
+                    facts[path.stem] = np.array(
+                        [stored[key] for key in ("magnitude", "distance_km", "vs30_m_s")], float
+                    )
+        # Each wrong value is moved across the middle of its usual range.
+        wrong = {
+            name: (
+                m + np.copysign(2, 5.8 - m),
+                km * 4 ** np.copysign(1, 30 - km),
+                vs30 * 2 ** np.copysign(1, 400 - vs30),
+            )
+            for name, (m, km, vs30) in facts.items()
+        }
+        for name in ("late", "early"):
+            for label, told in {"nothing": {}, "the facts": facts, "wrong values": wrong}.items():
+                scores = yardstick.measure(partial(telling, told), Path(chosen), "whole", name)
+                row(f"{name}, {len(facts)} records", label, *(scores[key] for key in ALL_SCORES[:4]))
+
+
+def telling(told, case, draws) -> np.ndarray:
+    metadata = dict(zip(("magnitude", "epicentral_distance_km", "vs30_m_s"), told.get(case.record, ()), strict=False))
+    return lightning_app.reconstruct(Record(case.damaged, case.dt_s, metadata=metadata), draws=draws).ensemble
 
 
 def side_by_side(yardstick, scenarios, options) -> None:
     header("Scenario", "Method", *(f"`{key}`" for key in SCORES + COVERS))
     for suite, name in scenarios:
         with tempfile.TemporaryDirectory() as chosen:
-            for path in sorted(folder(options, suite).glob("*.npz"))[:: options.every]:
+            for path in sorted((options.records or yardstick.folder_of(suite)).glob("*.npz"))[:: options.every]:
                 shutil.copy(path, chosen)
             for method in options.methods:
                 run = yardstick.rival(method) if method in RIVALS else yardstick.product(method)
@@ -65,10 +125,8 @@ def side_by_side(yardstick, scenarios, options) -> None:
                 row(f"{suite} {name}", f"`{method}`", *(scores.get(key, np.nan) for key in SCORES + COVERS))
 
 
-def folder(options, suite) -> Path:
-    if options.methods and options.records:
-        return options.records
-    return options.yardstick / "records" / ("other" if suite == "other" else "quake")
+def geometric(ratios) -> float:
+    return float(np.exp(np.mean(np.log(ratios))))
 
 
 def header(*names) -> None:

@@ -1,6 +1,7 @@
-"""Time, memory and report size of the whole `gapspec reconstruct` command, with its defaults, at 200 Hz.
+"""CPU time, memory and size of the whole `gapspec reconstruct` command, with its defaults, on made-up records.
 
-python benchmarks/command.py [--seconds 60 600] [--patterns gaps random] [--channels 1]
+python benchmarks/command.py file --against CHECKOUT    60 s at 200 Hz with 30% lost, beside another version
+python benchmarks/command.py day                        a day at 100 Hz with 100 gaps of 2 s, beside a tenth of it
 """
 
 import argparse
@@ -8,63 +9,100 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from obspy import Stream, Trace
 from scipy import signal
 
 from lightning_app.numerics.patterns import lose
 
-DT_S = 0.005
-LOST_SHARE = 0.3
+GAPSPEC = [sys.executable, "-m", "lightning_app", "reconstruct"]
+HERE = Path(__file__).resolve().parents[1]
+REPEATS = 3
 
 
-def write_record(path: Path, seconds: float, pattern: str, channels: int) -> None:
+class Cost(NamedTuple):
+    cpu_s: float
+    memory_gb: float
+
+
+def timed(command: list[str], folder: Path, checkout: Path = HERE) -> Cost:
+    """Of the command and the processes that it starts."""
+    environment = {**os.environ, "PYTHONPATH": str(checkout.resolve())}
+    process = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{' '.join(command)} failed")
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+
+
+def megabytes(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
+def noise(samples: int, dt_s: float, rng: np.random.Generator) -> np.ndarray:
+    passband = signal.butter(2, [0.3, 12], "bandpass", fs=1 / dt_s, output="sos")
+    return signal.sosfilt(passband, rng.standard_normal(samples))
+
+
+def write_quake(path: Path, seconds: float, channels: str = "E") -> None:
     """Band-passed noise under an earthquake's envelope, on a floor of instrument noise."""
-    rng = np.random.default_rng(0)
-    time_s = np.arange(round(seconds / DT_S)) * DT_S
+    rng, time_s = np.random.default_rng(0), np.arange(0, seconds, 0.005)
     rise = time_s / (0.2 * seconds)
-    passband = signal.butter(2, [0.3, 12], "bandpass", fs=1 / DT_S, output="sos")
-    values = signal.sosfilt(passband, rng.standard_normal((channels, time_s.size))) * rise**2 * np.exp(2 - 2 * rise)
+    values = np.array([noise(time_s.size, 0.005, rng) * rise**2 * np.exp(2 - 2 * rise) for _ in channels])
     values += 1e-4 * rng.standard_normal(values.shape)
-    values[:, lose(time_s.size, pattern, LOST_SHARE, rng)] = np.nan
-    header = ",".join(["time", *"ENZ"[:channels]])
-    np.savetxt(path, np.column_stack([time_s, *values]), "%.7g", ",", header=header, comments="")
+    values[:, lose(time_s.size, "gaps", 0.3, rng)] = np.nan
+    np.savetxt(path, np.column_stack([time_s, *values]), "%.7g", ",", header=",".join(["time", *channels]), comments="")
 
 
-def measure(seconds: float, pattern: str, channels: int) -> tuple[float, float, float, float]:
-    """Wall seconds, CPU seconds, peak memory in GB and the report's size in MB."""
+def write_day(path: Path, share: float) -> None:
+    rng = np.random.default_rng(0)
+    values = np.ma.array(noise(round(share * 8_640_000), 0.01, rng), dtype=np.float32)
+    for start in np.linspace(0, values.size, round(100 * share) + 2)[1:-1].astype(int):
+        values[start : start + 200] = np.ma.masked
+    Stream([Trace(values, {"delta": 0.01, "station": "DAY", "channel": "HNE"})]).split().write(str(path), "MSEED")
+
+
+def warm_up(checkout: Path = HERE) -> None:
+    """The first run after an install compiles the numba loops."""
     with tempfile.TemporaryDirectory() as scratch:
-        write_record(Path(scratch, "record.csv"), seconds, pattern, channels)
-        command = [sys.executable, "-m", "lightning_app", "reconstruct", "record.csv", "--units", "m/s2", "--out", "."]
-        start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=scratch, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        wall_s = time.perf_counter() - start
-        if status:
-            sys.exit("gapspec reconstruct failed")
-        memory_gb = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-        report_mb = Path(scratch, "record", "report.html").stat().st_size / 1e6
-    return wall_s, usage.ru_utime + usage.ru_stime, memory_gb, report_mb
+        write_quake(Path(scratch, "record.csv"), 5, "EN")
+        timed([*GAPSPEC, "record.csv", "--units", "m/s2", "--no-figures", "--out", "out"], Path(scratch), checkout)
+
+
+def one_file(scratch: Path, against: Path) -> None:
+    write_quake(scratch / "record.csv", 60)
+    warm_up(against)
+    times_s = [
+        timed([*GAPSPEC, "record.csv", "--units", "m/s2", "--out", f"out{number}"], scratch, checkout).cpu_s
+        for number, checkout in enumerate([HERE, against] * REPEATS)
+    ]
+    ours_s, theirs_s = np.median(times_s[::2]), np.median(times_s[1::2])
+    print(f"{ours_s:.1f} CPU s, {ours_s / theirs_s:.2f} of the other version's {theirs_s:.1f}")
+
+
+def day(scratch: Path) -> None:
+    costs = []
+    for name, share in {"tenth": 0.1, "day": 1.0}.items():
+        write_day(scratch / f"{name}.mseed", share)
+        costs.append(timed([*GAPSPEC, f"{name}.mseed", "--units", "m/s2", "--out", name], scratch))
+        print(f"{name}: {costs[-1].cpu_s:.0f} CPU s, {costs[-1].memory_gb:.2f} GB, {megabytes(scratch / name):.0f} MB")
+    print(f"The day takes {costs[1].cpu_s / costs[0].cpu_s:.1f} times as long")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", nargs="+", type=float, default=[60, 600])
-    parser.add_argument("--patterns", nargs="+", choices=["gaps", "random"], default=["gaps"])
-    parser.add_argument("--channels", type=int, choices=[1, 2, 3], default=1)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("case", choices=["file", "day"])
+    parser.add_argument("--against", type=Path, default=HERE, metavar="CHECKOUT")
     options = parser.parse_args()
-    measure(5, "gaps", min(options.channels, 2))  # the first run after an install compiles the numba loops
-    print("| Record | Channels | 30% lost in | Wall (s) | Over the first | CPU (s) | Memory (GB) | Report (MB) |")
-    print("|---|---|---|---|---|---|---|---|")
-    for pattern in options.patterns:
-        first_s = None
-        for seconds in options.seconds:
-            wall_s, cpu_s, memory_gb, report_mb = measure(seconds, pattern, options.channels)
-            first_s = first_s or wall_s
-            figures = f"{wall_s:.1f} | {wall_s / first_s:.1f} | {cpu_s:.1f} | {memory_gb:.2f} | {report_mb:.1f}"
-            print(f"| {seconds:g} s | {options.channels} | {pattern} | {figures} |", flush=True)
+    warm_up()
+    with tempfile.TemporaryDirectory() as scratch:
+        if options.case == "file":
+            one_file(Path(scratch), options.against)
+        else:
+            day(Path(scratch))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The default method's time beside the yardstick's `gibbs_ar`, and how its time and memory grow with length.
+"""The default method's CPU time beside the yardstick's samplers, and how its time and memory grow with length.
 
 python benchmarks/default_speed.py YARDSTICK
 """
@@ -14,32 +14,39 @@ from pathlib import Path
 
 import numpy as np
 
-import lightning_app
+from lightning_app.networks.checkpoints import load_imputer
 from lightning_app.numerics.patterns import lose
+from lightning_app.numerics.record import Record
+from lightning_app.numerics.recording import Recording
 
 DRAWS = 500
+CASES = [
+    ("quake", "paper", "random30"),
+    ("quake", "paper", "gaps30"),
+    ("quake", "native", "random30"),
+    ("quake", "native", "gaps30"),
+    ("stations", "stations", "hole1"),
+    ("stations", "stations", "packets30"),
+    ("stations", "stations", "random50"),
+]
 
 
-def seconds(work, *arguments, repeats=3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work(*arguments)
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
+def seconds(work, *arguments) -> float:
+    start = time.process_time()
+    work(*arguments)
+    return time.process_time() - start
 
 
-def default(values, dt_s, draws=DRAWS):
-    return lightning_app.reconstruct(values, dt_s=dt_s, draws=draws).ensemble
+def default(network, values, dt_s):
+    network.fill(Recording(tuple(Record(channel, dt_s) for channel in np.atleast_2d(values))), range(DRAWS), 0)
 
 
 def cost(values, dt_s) -> tuple[float, float]:
     """Seconds, and the megabytes added to the peak of a process that has already loaded everything."""
-    default(values[:300], dt_s, 2)
+    network = load_imputer("default")
+    default(network, np.r_[np.nan, values[1:200]], dt_s)
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    first = seconds(default, values, dt_s, repeats=1)
-    added = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
-    return min(first, seconds(default, values, dt_s, repeats=1)), added
+    return seconds(default, network, values, dt_s), (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
 
 
 def main() -> None:
@@ -47,31 +54,38 @@ def main() -> None:
     parser.add_argument("yardstick", type=Path)
     folder = parser.parse_args().yardstick
     sys.path.insert(0, str(folder))
-    cases, gibbs_ar = import_module("cases").cases, import_module("rivals").gibbs_ar
+    cases, rivals = import_module("cases").cases, import_module("rivals")
 
-    def case(suite, scenario):
-        return next(each for each in cases(folder / "records/quake", suite, scenario) if "GSA" in each.record)
+    def case(records, suite, scenario):
+        return next(each for each in cases(folder / "records" / records, suite, scenario) if "GSA" in each.record)
 
     # Lengths come first, since a child process starts with its parent's peak memory.
-    native, lengths = case("native", "random30"), []
+    print("| Lost | Samples | Time, s | Memory, MB | At ten times the length: time | Memory |\n" + "|---" * 6 + "|")
+    native, rng = case("quake", "native", "random30"), np.random.default_rng(0)
+    pairs = {}
     for pattern in ("random", "gaps"):
-        damaged = np.where(lose(native.truth.size, pattern, 0.3, np.random.default_rng(0)), np.nan, native.truth)
-        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-            short, long = (pool.submit(cost, np.tile(damaged, times), native.dt_s).result() for times in (1, 10))
-        cells = (f"{a:.3g} | {b:.3g} | {b / a:.1f}" for a, b in zip(short, long, strict=True))
-        lengths.append(f"| {pattern} | {' | '.join(cells)} |")
+        damaged = np.where(lose(native.truth.size, pattern, 0.3, rng), np.nan, native.truth)
+        pairs[f"30%, {pattern}"] = damaged, np.tile(damaged, 10)
+    pairs["One gap of 200"] = rng.standard_normal(60_000), rng.standard_normal(600_000)
+    for values in pairs["One gap of 200"]:
+        values[30_000:30_200] = np.nan
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for name, pair in pairs.items():
+            (time_s, megabytes), long = (pool.submit(cost, values, native.dt_s).result() for values in pair)
+            growth = f"×{long[0] / time_s:.1f} | ×{long[1] / megabytes:.1f}"
+            print(f"| {name} | {pair[0].size:,} | {time_s:.2f} | {megabytes:.0f} | {growth} |", flush=True)
 
-    print("| Rate | 30% lost | Default, s | `gibbs_ar`, s | Ratio |\n|---|---|---|---|---|")
-    default(native.damaged, native.dt_s, 2)  # both compile on first use
-    gibbs_ar(native.damaged[:300], native.dt_s, 2, 0)
-    for suite in ("paper", "native"):
-        for scenario in ("random30", "gaps30"):
-            each = case(suite, scenario)
-            ours = seconds(default, each.damaged, each.dt_s)
-            theirs = seconds(gibbs_ar, each.damaged, each.dt_s, DRAWS, 0, repeats=1)
-            print(f"| {1 / each.dt_s:.0f} Hz | {scenario[:-2]} | {ours:.2f} | {theirs:.1f} | {ours / theirs:.3f} |")
-    print("\n| 30% lost, 200 Hz | 25 s: time, s | 250 s | Ratio | 25 s: memory, MB | 250 s | Ratio |")
-    print("|---|---|---|---|---|---|---|", *lengths, sep="\n")
+    print("\n| Case | Default, s | Gibbs sampler, s | Ratio |\n|---|---|---|---|")
+    network = load_imputer("default")
+    default(network, native.damaged[:300], native.dt_s)  # both compile on first use
+    rivals.gibbs_ar(native.damaged[:300], native.dt_s, 2, 0)
+    for records, suite, scenario in CASES:
+        each = case(records, suite, scenario)
+        ours = min(seconds(default, network, each.damaged, each.dt_s) for _ in range(2))
+        theirs = seconds(
+            rivals.gibbs_ar if each.truth.ndim == 1 else rivals.gibbs_var, each.damaged, each.dt_s, DRAWS, 0
+        )
+        print(f"| {suite} {scenario} | {ours:.2f} | {theirs:.1f} | {ours / theirs:.3f} |", flush=True)
 
 
 if __name__ == "__main__":

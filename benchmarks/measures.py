@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import lightning_app as gapspec
-from lightning_app.glue.results.estimates import Estimate
+from lightning_app.analysis.estimates import Estimate
 from lightning_app.glue.results.rotation import horizontal_pair, rotd
 from lightning_app.numerics.measures import MEASURES
 from lightning_app.numerics.scores import covered, crps

@@ -1,27 +1,44 @@
-"""The readers and the damage search, on real files.
+"""The readers, on real files.
 
-    python benchmarks/readers.py FORMATS RECORDS
+    python benchmarks/readers.py FORMATS
 
-FORMATS holds providers' files and expected.csv, with the damaged ones under incomplete/.
-RECORDS holds complete records as .npz files with the keys x and dt, at any depth.
+FORMATS holds providers' files and expected.csv.
 """
 
 import argparse
 import csv
-import os
 import re
-import subprocess
-import sys
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from scipy.signal import detrend
 
-from lightning_app import InputError, read
+from lightning_app import InputError, read, reconstruct
 from lightning_app.glue.commands.inspect import describe
-from lightning_app.numerics.damage import find_damage
+
+G = 9.80665
+# Of files that expected.csv does not list. Each has its step and count (None if it is resampled), its units, and each
+# component's peak as the header or the provider writes it, which is then multiplied by the last number.
+OTHER_FORMATS = {
+    "cwb/2-ELD.dat": (0.02, 6000, "m/s2", {"U": "2.213", "N": "4.307", "E": "3.529"}, 0.01),
+    "cwb/2-EDH.dat": (0.02, 6000, "m/s2", {"U": "1.615", "N": "3.888", "E": "4.486"}, 0.01),
+    "afad/*4304.txt": (0.01, 37671, "m/s2", {"N-S": "1.218825", "E-W": "1.207812", "U-D": "0.645862"}, 0.01),
+    "geonet/*.V1A": (0.005, 17600, "m/s2", {"S65E": "4.0", "N25E": "2.7", "Up": "11.0"}, 0.001),
+    "cosmos/Cosmos12*.v1": (0.01, 7000, "m/s2", {"340 deg": "161.962"}, 0.01),
+    "cosmos/NP8040*.V0c": (0.005, 42000, "m/s2", {"HNE": "1033406"}, 0.298024e-6 / 1.2553 * G),
+    "csmip/CE89146.V1": (0.005, 13200, "m/s2", {"360 Deg": "0.079", "Up": "0.021", "90 Deg": "0.045"}, G),
+    "renadic/*.v1": (0.01, 3500, "m/s2", {"EW": "0.051", "NS": "0.084", "V": "0.035"}, G),
+    "bhrc/5526-1.V1": (0.005, 9472, "m/s2", {"L1": "0.05915"}, G / 10),
+    "usc/017m30bt.s0a": (0.02, 1887, "m/s2", {"N08W": "242.395"}, 0.01),
+    "usc/017m30lw.e0b": (None, None, "m/s2", {"UP": ""}, G / 10),
+    "smc/891018*.smc": (None, None, "m/s2", {"65": "80.2"}, 0.01),
+    "asa/ACAC8903.101": (0.01, 2455, "m/s2", {"V": "5.28", "N90E": "11.90", "N00E": "7.98"}, 0.01),
+    "sac/ut.*.sac": (0.01, 180001, "counts", {".UT_STN11..E": "7120"}, 1),
+    "saf/*.saf": (0.02, 45000, "counts", {"V": "70721", "N": "96064", "E": "74292"}, 1),
+    "loggers/TOA5*": (0.05, 2000, "m/s", {"Ux": "", "Uy": "", "Uz": ""}, 1),
+    "loggers/46097_*": (600, 510, "m/s", {"WSPD": ""}, 1),  # 500 rows, and 10 that are absent
+    "loggers/46097h*": (600, 500, "m/s", {"WSPD": ""}, 1),
+    "loggers/*.mat": (0.005, 23800, "unknown", {"x": "332.216"}, 1),
+}
 
 
 def options_for(path: Path, row: dict[str, str]) -> dict[str, object]:
@@ -32,11 +49,11 @@ def options_for(path: Path, row: dict[str, str]) -> dict[str, object]:
     return {"inventory": inventory} if inventory.exists() else {}
 
 
-def check_expected(folder: Path) -> dict[str, np.ndarray]:
-    """Print how the files compare with expected.csv, and return the samples of the complete ones."""
+def check_expected(folder: Path) -> None:
+    """Print how the files compare with expected.csv."""
     with (folder / "expected.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
-    complete, exact, refused, alarms, peak_errors = {}, [], [], [], []
+    exact, refused, peak_errors = [], [], []
     for row in rows:
         path = folder / row["file"]
         if not row["samples"]:
@@ -52,124 +69,40 @@ def check_expected(folder: Path) -> dict[str, np.ndarray]:
         exact.append(all(found[key] == float(row[key]) for key in ("dt_s", "samples", "uncovered_samples")))
         if row["pga_m_s2"]:
             peak_errors.append(abs(found["pga_m_s2"] / float(row["pga_m_s2"]) - 1))
-        if path.parent.name != "incomplete":
-            complete[f"{path.name} {record.component}"] = record.values
-            alarms.append(bool(record.lost.any() or record.findings))
     print(f"| Step, count and uncovered samples exact | {sum(exact)} of {len(exact)} channels |")
     print(f"| Largest error of the peak | {max(peak_errors):.4%} |")
     print(f"| Spectra and StationXML refused as records | {sum(refused)} of {len(refused)} files |")
-    print(f"| Complete providers' channels called damaged | {sum(alarms)} of {len(alarms)} |")
-    return complete
 
 
-def lost(values: np.ndarray) -> np.ndarray:
-    damage = find_damage(values)
-    low, high = damage.rails or (-np.inf, np.inf)
-    return ~((damage.values > low) & (damage.values < high))
-
-
-def damaged(values: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    """Each kind of damage: its name, the damaged values, and where they are damaged."""
-    centred = values - values.mean()
-    rail = np.abs(centred).max() / 2
-    clipped = np.abs(centred) >= rail
-    flat = np.clip(centred, -rail, rail)
-    yield "Clipped at half the peak", flat, clipped
-    yield (
-        "The same, with noise of 0.2% on the plateaus",
-        flat + clipped * rng.uniform(-1, 1, flat.size) * rail / 500,
-        clipped,
-    )
-    energy = np.cumsum(centred**2)
-    strong = np.searchsorted(energy, np.array([0.05, 0.95]) * energy[-1])
-    for where, (start, stop) in {"anywhere": (1, values.size - 1), "in the strong phase": strong}.items():
-        gaps = np.zeros(values.size, bool)
-        edges = np.linspace(start, stop, 6).astype(int)
-        width = max(10, (stop - start) // 25)
-        for first in edges[:-1] + rng.integers(1, max(2, edges[1] - edges[0] - width), 5):
-            gaps[first : first + width] = True
-        yield f"Five zero-filled gaps {where}", np.where(gaps, 0, values), gaps
-    time = np.arange(values.size)
-    yield "The same gaps, filled with the mean", np.where(gaps, values.mean(), values), gaps
-    yield "The same gaps, filled with straight lines", np.interp(time, time[~gaps], values[~gaps]), gaps
-
-
-def check_detection(complete: dict[str, np.ndarray]) -> None:
-    tallies: dict[str, list[tuple[int, int, int, str]]] = {}
-    for name, values in complete.items():
-        for kind, spoilt, truth in damaged(values, np.random.default_rng(0)):
-            found = lost(spoilt)
-            tallies.setdefault(kind, []).append(((found & truth).sum(), truth.sum(), (found & ~truth).sum(), name))
+def check_other_formats(folder: Path) -> None:
+    """Print how many files give what their headers state, and can be completed once a gap is put in them."""
+    right, completed = [], []
+    for pattern, (dt_s, samples, units, peaks, scale) in OTHER_FORMATS.items():
+        (path,) = folder.glob(pattern)
+        records = read(path, channels=list(peaks))
+        agrees = [record.component for record in records] == list(peaks)
+        for record, peak in zip(records, peaks.values(), strict=False):
+            agrees &= record.units == units and (dt_s is None or (record.dt_s, record.values.size) == (dt_s, samples))
+            found = np.nanmax(np.abs(record.values + record.metadata.get("offset_removed", 0))) / scale
+            agrees &= not peak or f"{found:.{len(peak.partition('.')[2])}f}" == peak
+        right.append(agrees)
+        first = records[0]
+        gap_s = np.array([200, 220]) * first.dt_s
+        (result,) = reconstruct(path, channels=[first.component], end=2000 * first.dt_s, missing=[gap_s], draws=4)
+        completed.append(result.record.missing[200:220].all() and np.isfinite(result.draw(0)).all())
     print(
-        "\n| Damage | Samples found | Records with 99% found | Worst record | Good samples taken |"
-        "\n|---|---|---|---|---|"
+        f"| Step, count, names, units and peaks as stated, in the other formats | {sum(right)} of {len(right)} files |"
     )
-    for kind, rows in tallies.items():
-        found, total, extra = np.array([row[:3] for row in rows]).T
-        worst = (found / total).argmin()
-        print(
-            f"| {kind} | {found.sum() / total.sum():.2%} | {(found >= 0.99 * total).sum()} of {len(rows)} "
-            f"| {found[worst] / total[worst]:.0%} ({rows[worst][3][:28]}) | {extra.sum():,} |"
-        )
-
-
-def check_alarms(complete: dict[str, np.ndarray]) -> None:
-    def rounded(values: np.ndarray, steps: int) -> np.ndarray:
-        centred = values - values.mean()
-        return np.round(centred / np.abs(centred).max() * steps)
-
-    changes = {
-        "Rounded to 10 steps up to the peak": lambda values: rounded(values, 10),
-        "Rounded to 500 steps": lambda values: rounded(values, 500),
-        "Every third sample held for three": lambda values: np.repeat(values[::3], 3),
-        "Padded with zeros": lambda values: np.pad(values, 500),
-        "Detrended": detrend,
-        "Rounded to 100 steps, then detrended": lambda values: detrend(rounded(values, 100)),
-    }
-    print("\n| Complete records, changed harmlessly | Called damaged | Most samples taken |\n|---|---|---|")
-    for name, change in changes.items():
-        taken = [lost(change(values)).sum() for values in complete.values()]
-        print(f"| {name} | {np.count_nonzero(taken)} of {len(taken)} | {max(taken):,} |")
-
-
-def show_incomplete(folder: Path) -> None:
-    print("\n| Damaged channel | Uncovered | Missing | Clipped |\n|---|---|---|---|")
-    for path in sorted(path for path in folder.iterdir() if path.suffix != ".xml"):
-        for record in (record for record in read(path) if record.lost.any()):
-            counts = (describe(record, path)[f"{kind}_samples"] for kind in ("uncovered", "missing", "clipped"))
-            print(f"| {record.component} | {' | '.join(f'{count:,}' for count in counts)} |")
-
-
-def time_inspect(folder: Path) -> None:
-    print("\n| `gapspec inspect` on | CPU seconds |\n|---|---|")
-    with tempfile.TemporaryDirectory() as scratch:
-        hour = Path(scratch, "hour.csv")
-        time_s = np.arange(720_000) / 200
-        np.savetxt(hour, np.c_[time_s, np.random.default_rng(0).normal(size=time_s.size)], "%.3f,%.6f")
-        paths = {
-            kind: max((folder / kind).iterdir(), key=lambda path: path.stat().st_size) for kind in ("csmip", "text")
-        }
-        paths |= {"incomplete": min((folder / "incomplete").glob("HV*.mseed")), "hour": hour}
-        names = ("three channels of CSMIP V2", "a two-column table", "a clipped miniSEED", "a CSV of an hour at 200 Hz")
-        for name, path in zip(names, paths.values(), strict=True):
-            began = sum(os.times()[2:4])  # of child processes
-            subprocess.run([sys.executable, "-m", "lightning_app", "inspect", path], check=True, capture_output=True)
-            print(f"| {name} | {sum(os.times()[2:4]) - began:.1f} |")
+    print(f"| Of those, completed with a gap put in | {sum(completed)} of {len(completed)} files |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("formats", type=Path)
-    parser.add_argument("records", type=Path)
-    given = parser.parse_args()
+    folder = parser.parse_args().formats
     print("| Check | Result |\n|---|---|")
-    complete = check_expected(given.formats)
-    others = {path.stem: np.load(path)["x"].astype(float) for path in sorted(given.records.rglob("*.npz"))}
-    print(f"| Other complete records called damaged | {sum(lost(x).any() for x in others.values())} of {len(others)} |")
-    check_detection(complete | others)
-    check_alarms(complete | others)
-    show_incomplete(given.formats / "incomplete")
-    time_inspect(given.formats)
+    check_expected(folder)
+    check_other_formats(folder)
 
 
 if __name__ == "__main__":

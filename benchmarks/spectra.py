@@ -11,7 +11,7 @@ import numpy as np
 from scipy.constants import inch
 
 import lightning_app as gapspec
-from lightning_app.glue.generation import generate
+from lightning_app.analysis.generation import generate
 from lightning_app.numerics.simulators import represent
 
 PERIODS_S = np.geomspace(0.1, 10, 41)

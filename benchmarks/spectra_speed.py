@@ -1,46 +1,68 @@
-"""CPU time of each stage that follows imputation, for 500 draws at 200 Hz with 30% lost.
+"""CPU time of RotD over 500 draws beside pyrotd on each, and of the other spectra, for one real station.
 
-python benchmarks/spectra_speed.py
+python benchmarks/spectra_speed.py FORMATS_FOLDER
+
+It needs `pip install pyrotd "setuptools<81"`.
 """
 
-import resource
-import tempfile
+import argparse
 import time
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy import signal
+import pyrotd
 
-from lightning_app import Record, Result
+import lightning_app as gapspec
+from lightning_app.analysis.recording import corrected_alike
+from lightning_app.numerics.record import Floats, Mask
+from lightning_app.numerics.response import PERIODS_S, rotd
 
-
-def made_up(duration_s: float, draws: int) -> Result:
-    """Filtered noise under an envelope. The stages cost the same whichever model filled the gaps."""
-    rng, samples = np.random.default_rng(0), round(duration_s * 200)
-    sos = signal.butter(2, [0.3, 15], "bandpass", fs=200, output="sos")
-    envelope, lost = signal.windows.gaussian(samples, samples / 8), rng.random(samples) < 0.3
-    ensemble = np.empty((draws, samples))
-    for draw in ensemble:
-        draw[:] = signal.sosfilt(sos, rng.normal(size=samples)) * envelope
-        draw[~lost] = ensemble[0, ~lost]
-    return Result(Record(np.where(lost, np.nan, ensemble[0]), 0.005, units="m/s2", quantity="acceleration"), ensemble)
+DRAWS, PYROTD_DRAWS, DURATION_S = 500, 5, 60
 
 
-def stages(result: Result) -> dict[str, float]:
-    seconds = {}
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ["waveform", "psd", "epsd", "fourier", "response", "measures", "save", "save_figures"]:
-            start = time.process_time()
-            if callable(stage := getattr(result, name)):
-                stage(Path(folder))
-            seconds[name] = time.process_time() - start
-    return seconds | {"all": sum(seconds.values())}
+def cpu_s(function: Callable, *arguments: object) -> float:
+    start = time.process_time()
+    function(*arguments)
+    return time.process_time() - start
+
+
+def damaged(record: gapspec.Record, lost: Mask, draws: int) -> gapspec.Result:
+    """Each draw's fill is the record itself from up to 4 s away, which costs what a model's fills do."""
+    shifts = np.random.default_rng(0).integers(-4 / record.dt_s, 4 / record.dt_s, draws)
+    ensemble = np.array([np.where(lost, np.roll(record.values, shift), record.values) for shift in shifts])
+    return gapspec.Result(replace(record, values=np.where(lost, np.nan, record.values)), ensemble)
+
+
+def by_pyrotd(first: Floats, second: Floats, dt_s: float) -> None:
+    for one, other in zip(first[:PYROTD_DRAWS], second, strict=False):
+        pyrotd.calc_rotated_spec_accels(dt_s, one, other, 1 / np.array(PERIODS_S), percentiles=[50, 100])
 
 
 if __name__ == "__main__":
-    stages(made_up(5, 4))  # imports and compilation
-    short, long = stages(made_up(60, 500)), stages(made_up(600, 500))
-    print("| Stage | 60 s | 10 minutes | Ratio |\n|---|---|---|---|")
-    for name in short:
-        print(f"| {name} | {short[name]:.2f} s | {long[name]:.1f} s | {long[name] / short[name]:.1f} |")
-    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("formats", type=Path)
+    pyrotd.processes = 1
+    records = gapspec.read(parser.parse_args().formats / "csmip/CE89146.V2")[::2]
+    dt_s = records[0].dt_s
+    records = [replace(record, values=record.values[: round(DURATION_S / dt_s)]) for record in records]
+    from_peak_s = records[0].time_s - np.abs(records[0].values).argmax() * dt_s
+    patterns = {
+        "A 2 s gap on the peak": np.abs(from_peak_s) < 1,
+        "A 2 s gap 10 s later": np.abs(from_peak_s - 10) < 1,
+        "30% lost at random": np.random.default_rng(0).random(from_peak_s.size) < 0.3,
+    }
+    warm = [damaged(record, patterns["A 2 s gap on the peak"], 3) for record in records]  # imports and compilation
+    gapspec.rotd(*warm), warm[0].estimates, warm[0].epsd
+
+    print("| Damage | pyrotd | RotD of arrays | `rotd` of results, with processing | One channel's other estimates |")
+    print("|---|---|---|---|---|")
+    for name, lost in patterns.items():
+        results = corrected_alike([damaged(record, lost, DRAWS) for record in records])  # as `reconstruct` leaves them
+        arrays = (*(result.ensemble for result in results), dt_s)
+        rounds = [[cpu_s(by_pyrotd, *arrays), cpu_s(rotd, *arrays), cpu_s(gapspec.rotd, *results)] for _ in range(2)]
+        theirs, *ours = np.min(rounds, axis=0) * [DRAWS / PYROTD_DRAWS, 1, 1]
+        others = cpu_s(lambda result: (result.estimates, result.epsd), results[0])
+        cells = " | ".join(f"{seconds:.2f} s ({seconds / theirs:.4f})" for seconds in ours)
+        print(f"| {name} | {theirs:.0f} s | {cells} | {others:.1f} s |")

@@ -7,20 +7,19 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from pytorch_lightning.profilers import SimpleProfiler
 from torch import nn
-from torch.utils.flop_counter import FlopCounterMode
 
 from lightning_app.glue.training.window_module import WindowModule, train
 from lightning_app.glue.training.windows import WindowData
 from lightning_app.networks.checkpoints import load_imputer
 from lightning_app.networks.locked import dropout_masks
-from lightning_app.networks.papers import BayesianLSTM
-from lightning_app.networks.windowed import schedule
+from lightning_app.networks.papers import NETWORKS, BayesianLSTM
 from lightning_app.numerics.patterns import lose
 from lightning_app.numerics.record import Record
 from lightning_app.numerics.simulators import Sabetta2021
@@ -29,13 +28,14 @@ BATCH = 256
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    times = []
+    """CPU time or, with a GPU, time on the clock."""
+    times, clock = [], time.perf_counter if torch.cuda.is_available() else time.process_time
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         work()
         if torch.cuda.is_available():
             torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return statistics.median(times)
 
 
@@ -59,24 +59,14 @@ def step_seconds(window: int, device: str) -> tuple[float, float]:
     return timed(locked_loss, locked), timed(plain_loss, nn.ModuleList([plain, head]))
 
 
-def imputation_rate(name: str, pattern: str, device: str) -> tuple[float, float]:
-    """Seconds for 500 draws of 10 s with 30% lost, and the matrix-multiply operations per second among them."""
-    network, rng = load_imputer(name).to(device), np.random.default_rng(0)
-    values = Sabetta2021(dt_s=0.02, scatter=False).simulate(rng).values[:500]
-    record = Record(np.where(lose(values.size, pattern, 0.3, rng), np.nan, values), 0.02)
-    # Counted piece by piece, so that the padding of a batch never passes for useful work.
-    cost = {steps: _operations(network, steps, device) for steps in range(1, network.horizon + 1)}
-    pieces = np.concatenate(schedule(record.lost, network.window, network.horizon))
-    operations = sum(cost[steps] for steps in pieces[:, 1])
-    elapsed = seconds(lambda: network.impute(record, range(500), 0))
-    return elapsed, 500 * operations / elapsed
-
-
-def _operations(network: nn.Module, steps: int, device: str) -> int:
-    shapes = (1, network.window), (1, network.mask_count, network.hidden), (1, steps)
-    with FlopCounterMode(display=False) as counter:
-        network.sample(*(torch.ones(shape, device=device) for shape in shapes))
-    return counter.get_total_flops()
+def drawing_seconds(name: str, device: str, draws: int) -> tuple[float, float]:
+    """25 s with 30% lost at random: as shipped, and from the past at L = 10, which is how 0.1.0 drew."""
+    shipped, rng = load_imputer(name), np.random.default_rng(0)
+    past = type(shipped)(10, shipped.horizon, dt_s=0.02)  # its weights play no part in the time
+    values = Sabetta2021(dt_s=0.02, scatter=False).simulate(rng).values[:1250]
+    record = Record(np.where(lose(values.size, "random", 0.3, rng), np.nan, values), 0.02)
+    ours, theirs = (seconds(partial(each.to(device).impute, record, range(draws), 0)) for each in (shipped, past))
+    return ours, theirs
 
 
 def loading_share(architecture: str, device: str) -> float:
@@ -93,24 +83,18 @@ def loading_share(architecture: str, device: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
-    device = parser.parse_args().device
-    square = torch.randn(2048, 2048, device=device)
-    peak = 2 * 2048**3 / seconds(lambda: square @ square, repeats=5)
-    print(f"{device}, {torch.get_num_threads()} threads; a 2048² float32 product runs at {peak / 1e9:.0f} GFLOP/s\n")
+    parser.add_argument("--draws", type=int, default=500)
+    options = parser.parse_args()
+    device = options.device
     print("| Measure | Detail | Ratio |\n|---|---|---|")
     for window in (10, 30):
         locked, plain = step_seconds(window, device)
         detail = f"{1e3 * locked:.0f} ms against {1e3 * plain:.0f} ms"
         print(f"| Training step over `nn.LSTM`'s, L = {window} | {detail} | {locked / plain:.2f} |")
-    for name, pattern in [
-        ("lstm", "random"),
-        ("lstm", "gaps"),
-        ("autoencoder", "random"),
-        ("tf_autoencoder", "random"),
-    ]:
-        elapsed, rate = imputation_rate(name, pattern, device)
-        detail = f"{elapsed:.1f} s, {rate / 1e9:.0f} GFLOP/s"
-        print(f"| Imputation over the matrix-multiply rate, `{name}`, {pattern} | {detail} | {rate / peak:.2f} |")
+    for name in NETWORKS:
+        ours, theirs = drawing_seconds(name, device, options.draws)
+        detail = f"{ours:.1f} s against {theirs:.1f} s"
+        print(f"| Draws from both sides over draws from the past, `{name}` | {detail} | {ours / theirs:.2f} |")
     for name in ("lstm", "dense"):
         print(f"| Data loading over the epoch, `{name}` | batches of {BATCH} | {loading_share(name, device):.3f} |")
 

@@ -1,13 +1,19 @@
-# The default method, as shipped: 16,200 simulations, each seen once.
+# The default method. The shipped weights carry on from earlier ones; docs/method.md has the commands.
 name: default
 model:
   class_path: lightning_app.glue.training.spectral_module.SpectralModule
+  init_args:
+    learning_rate: 0.0014
 data:
   class_path: lightning_app.glue.training.spectral_data.SpectralData
   init_args:
     simulator:
       class_path: lightning_app.numerics.simulators.broad.Broad
+    batch_size: 2
+    epoch_batches: 200
+    lost_ends: 0.15
+    seed: 2
 trainer:
-  max_epochs: 18
+  max_epochs: 6
   check_val_every_n_epoch: 3
-  gradient_clip_val: 1.0
+  gradient_clip_val: 12.0  # a tighter clip mutes the records with large errors, and leaves the bands too narrow

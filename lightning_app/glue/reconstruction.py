@@ -1,21 +1,24 @@
-"""From a damaged record to its result."""
+"""From damaged records to their results."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import lru_cache
+from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from lightning_app.glue.reading import as_records
-from lightning_app.glue.results.result import Result, check_size
-from lightning_app.networks import checkpoints
+from lightning_app.analysis.channel import ChannelAnalysis
+from lightning_app.analysis.drawing import Drawing
+from lightning_app.analysis.ensemble import Ensemble
+from lightning_app.analysis.recording import RecordingAnalysis, corrected_alike, horizontal_pair
+from lightning_app.analysis.settings import Measuring
+from lightning_app.glue.results.result import Result
+from lightning_app.glue.results.results import Results
 from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.measures import HIGHPASS_HZ
-from lightning_app.numerics.record import Quantity, Record
-from lightning_app.numerics.response import PERIODS_S
+from lightning_app.numerics.record import Floats, Record
+from lightning_app.numerics.recording import Recording
+from lightning_app.reading import as_records
+from lightning_app.reading.grouping import recordings
+from lightning_app.reading.options import Options
 
 if TYPE_CHECKING:
     from lightning_app.networks.imputer import Imputer
@@ -24,72 +27,82 @@ if TYPE_CHECKING:
 def reconstruct(
     values: Any,
     *,
-    dt_s: float | None = None,
     draws: int = 500,
     seed: int = 0,
-    method: str | Path = "default",
-    clip: tuple[float, float] | None = None,
-    units: str | None = None,
-    quantity: Quantity | None = None,
-    periods_s: Sequence[float] = PERIODS_S,
-    dampings: Sequence[float] = (0.05,),
-    highpass_hz: float = HIGHPASS_HZ,
-    progress: Callable[[float], object] = lambda share: None,
+    method: "str | Path | Imputer" = "default",
+    apart: bool = False,
+    measures: str | Sequence[str] | None = None,
+    device: str | None = None,
+    network_class: str | None = None,
+    progress: Callable[[float], object] | None = None,
+    **options: Any,
 ) -> Any:
     """Complete a record many times over. Spectra and measures are computed when they are first read.
 
     Args:
-        values: Samples with NaN where lost: an array, masked array, pandas Series, ObsPy Trace or `Record`.
-            Or several channels: an ObsPy Stream, a DataFrame, a file's path, or the list that `read` returns.
-        dt_s: The time step, if `values` does not carry one.
+        values: One channel, with NaN where it is lost: an array, masked array, Series, Trace or `Record`.
+            Or several: a Stream, a DataFrame, a file, several files, a folder, a `Recording` or what `read` returns.
         draws: How many complete records to draw.
-        seed: A draw depends only on this, its index and the channel's data.
-        method: "default", "lstm", "autoencoder", "tf_autoencoder", "dense", or a checkpoint's path.
-        clip: The rails (low, high), in the units of `values`. Samples at or past them are drawn beyond them.
-        units: Such as "g", "gal" or "m/s"; the result is then in SI units. Seismic measures need them.
-        quantity: "velocity" marks a record in m/s as ground motion; it could as well be wind.
-        periods_s: The response spectrum's periods.
-        dampings: Its damping ratios.
-        highpass_hz: The filter corner for PGV and PGD.
+        seed: A draw depends only on this, its index, the model and the recording's data.
+        method: "default", "lstm", "autoencoder", "tf_autoencoder", "dense", a checkpoint's path, or a network.
+        apart: Complete each channel on its own, and not with the others of its recording.
+        measures: More to measure: any of "coherence", "transfer", "hv", "modes", "waves" and "turbulence".
+        device: Where the network runs, such as "cuda" or "mps"; by default the CPU.
+        network_class: The path of your own class, such as "mine.GRU", if the checkpoint holds one.
         progress: Called with each share of the work as it is done; the shares add up to 1.
+        **options: Those of `read`, such as dt_s, units, clip and inventory; and those of measuring, such as
+            periods_s, dampings and highpass_hz. docs/api.md lists them. None stands for the default.
 
     Returns:
-        A `Result`, or for several channels a list with one for each.
+        A `Result`, or for several channels `Results`: a list with one for each.
 
     Raises:
         InputError: The record or an option cannot be used.
     """
-    records = as_records(values, dt_s=dt_s, units=units, quantity=quantity, clip=clip)
-    for record in records:
-        check_size(record, draws, seed)
-    results = []
-    for record in records:
-        # Built first, on a view that takes no memory, so that bad settings are refused before any work.
-        unfilled = np.broadcast_to(record.values, (draws, record.values.size))
-        result = Result(record, unfilled, int(seed), str(method), "none", periods_s, dampings, highpass_hz)
-        results.append(_filled(result, lambda share: progress(share / len(records))))
-    # The kind of input decides, not the count, so that code written for one file works for the next.
-    several = isinstance(values, str | PathLike) or hasattr(values, "traces") or hasattr(values, "columns")
-    several = several or (isinstance(values, list | tuple) and isinstance(values[0], Record))
-    return results if several else results[0]
+    reading, measuring = ({field.name for field in fields(kind)} for kind in (Options, Measuring))
+    if unknown := options.keys() - reading - measuring:
+        public = sorted((reading | measuring) - {"companions", "more_measures"})
+        raise TypeError(f"reconstruct has no option {min(unknown)!r}; it has {', '.join(public)}")
+    drawing, report = Drawing(method, draws, seed, apart, device, network_class), progress or (lambda share: None)
+    options = {name: value for name, value in {"more_measures": measures, **options}.items() if value is not None}
+    settings = Measuring(**{name: value for name, value in options.items() if name in measuring})
+    records = as_records(values, **{name: value for name, value in options.items() if name in reading})
+    by_record: dict[Record, ChannelAnalysis] = {}
+    groups = [replace(values, channels=tuple(records))] if isinstance(values, Recording) else recordings(records)
+    for recording in groups:
+        weight = len(recording) / len(records)
+        fills = drawing.fills(recording, lambda share, weight=weight: report(share * weight))  # type: ignore[misc]
+        analysis = analysed(recording, fills, drawing, settings)
+        if analysis.failures:
+            component, cause = next(iter(analysis.failures.items()))
+            raise InputError(cause if len(records) == 1 else f"{recording.name}, {component}: {cause}")
+        by_record |= {result.record: result for result in analysis.channels}
+    results = Results(by_record[record] for record in records)  # type: ignore[misc]
+    return results if _is_several(values) else results[0]
 
 
-def _filled(result: Result, progress: Callable[[float], object]) -> Result:
-    record = result.record
-    if record.lost.all():
-        raise InputError(f"nothing is observed in {record.component}: every sample is missing or clipped")
-    if not record.lost.any():
-        if result.method not in checkpoints.SHIPPED:
-            checkpoints.locate(result.method)  # a mistyped method is an error whatever the record
-        progress(1.0)
-        return result
-    path = checkpoints.locate(result.method)
-    imputer, model = _loaded(result.method, path.resolve(), path.stat().st_mtime_ns)
-    ensemble = imputer.impute(record, range(len(result.ensemble)), result.seed, progress)
-    return replace(result, ensemble=ensemble, model=model)
+def analysed(
+    recording: Recording, fills: Sequence[Floats | InputError], drawing: Drawing, settings: Measuring
+) -> RecordingAnalysis:
+    """A `Result` for each channel that has fills."""
+    results: list[ChannelAnalysis] = []
+    failures = {}
+    for record, found in zip(recording, fills, strict=True):
+        if isinstance(found, InputError):
+            failures[record.component] = " ".join(str(found).split())
+        else:
+            ensemble = Ensemble(replace(recording, channels=(record,)), (found,))
+            model, card = (drawing.model, drawing.network.card) if found.size and not record.faults else ("none", {})
+            about = int(drawing.seed), drawing.name, model
+            results.append(Result(record, ensemble, *about, card=card, **settings.given))
+    if pair := horizontal_pair(results):
+        alike = dict(zip(pair, corrected_alike(pair), strict=True))
+        results = [alike.get(result, result) for result in results]
+    return RecordingAnalysis(recording, results, failures)
 
 
-@lru_cache(maxsize=8)
-def _loaded(method: str, path: Path, modified_ns: int) -> tuple["Imputer", str]:
-    """The model and its identity. The path and its time are in the key, so that retrained weights are read again."""
-    return checkpoints.load_imputer(method), checkpoints.identity(method)
+def _is_several(values: Any) -> bool:
+    """The kind of input decides, not the count, so that code written for one file works for the next."""
+    if isinstance(values, list | tuple):
+        return isinstance(values[0], Record | str | PathLike) or hasattr(values[0], "stats")
+    return isinstance(values, str | PathLike | Recording) or hasattr(values, "traces") or hasattr(values, "columns")

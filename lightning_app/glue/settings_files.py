@@ -8,13 +8,15 @@ from typing import Any
 
 from jsonargparse import ArgumentError, ArgumentParser
 
-from lightning_app.glue.reading.options import Options
+import lightning_app
 from lightning_app.numerics import simulators
 from lightning_app.numerics.errors import InputError
+from lightning_app.reading.options import Options
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the configs inside the package; a checkout has them beside it.
 CONFIG_DIR = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+_READING = [field.name for field in fields(Options)]
 SIMULATORS = [
     name
     for name in simulators.__all__
@@ -39,6 +41,9 @@ def resolved(arguments: Sequence[str], configs: Path | None = CONFIG_DIR) -> lis
 def _in_full(option: str, value: str, configs: Path | None) -> str:
     if option.endswith(("simulator", "simulator.help")) and option.startswith("--") and value in SIMULATORS:
         return f"{simulators.__name__}.{value}"  # jsonargparse finds a Protocol's classes only by their full path
+    if option in ("--model", "--data", "--model.help", "--data.help") and value in lightning_app.__all__:
+        named = getattr(lightning_app, value)  # jsonargparse knows by name only the classes that have been imported
+        return f"{named.__module__}.{value}"
     if configs and option in ("--config", "-c") and not Path(value).is_file():
         shipped = {path.stem: str(path) for path in sorted(configs.glob("*.yaml"))}
         if value not in shipped:
@@ -64,11 +69,16 @@ def built(parser: ArgumentParser, arguments: Sequence[str]) -> dict[str, Any]:
     return options
 
 
+def as_setting(name: str, value: object, prefix: str = "") -> str:
+    """How these command lines spell an option. Those of reading stand under PREFIXreading."""
+    flag = f"--{prefix}reading.{name}" if name in _READING else f"--{name}"
+    return flag if value is None else f"{flag} {str(value).lower() if isinstance(value, bool) else value}"
+
+
 def check_reading(reading: dict[str, Any]) -> None:
     """Refuse reading options, as a config gives them, that have an unknown name or a value of the wrong type."""
-    known = [field.name for field in fields(Options)]
-    if unknown := reading.keys() - known:
-        raise InputError(f"there is no reading option {min(unknown)!r}; choose from {', '.join(known)}")
+    if unknown := reading.keys() - _READING:
+        raise InputError(f"there is no reading option {min(unknown)!r}; choose from {', '.join(_READING)}")
     for name, value in reading.items():
         try:
             Options(**{} if value is None else {name: value})

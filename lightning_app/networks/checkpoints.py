@@ -1,23 +1,24 @@
 """Finding, loading and saving weights. torch is imported only to read or write them, so `identity` is quick."""
 
 import hashlib
-from importlib import import_module
+import pkgutil
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.errors import InputError, option
 
 if TYPE_CHECKING:
     from lightning_app.networks.imputer import Imputer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 had no card, and fewer arguments, whose defaults keep its networks as they were
 STAMP = "gapspec"  # the key, in a weights file and in a Lightning checkpoint, that says how to rebuild the network
 SHIPPED = ("default", "lstm", "autoencoder", "tf_autoencoder", "dense")
 WEIGHTS_DIR = Path(__file__).parents[1] / "weights"
 
 # A closed list, so that a file cannot name code to be imported.
 KINDS = {
-    "spectral": ("spectral", "SpectralImputer"),
+    "spectral": ("spectral.imputer", "SpectralImputer"),
     "lstm": ("papers", "BayesianLSTM"),
     "autoencoder": ("papers", "Autoencoder"),
     "tf_autoencoder": ("papers", "TeacherForcedAutoencoder"),
@@ -41,9 +42,36 @@ def identity(name_or_path: str | Path) -> str:
 
 def stamp(network: "Imputer") -> dict[str, Any]:
     """What a file must hold, under the key `STAMP`, beside the weights."""
-    name = type(network).__name__
-    kind = next((kind for kind, (_, known) in KINDS.items() if known == name), name)
-    return {"format_version": FORMAT_VERSION, "kind": kind, "arguments": dict(network.arguments)}
+    about = {"kind": kind_of(type(network)), "arguments": dict(network.arguments), "card": dict(network.card)}
+    return {"format_version": FORMAT_VERSION, **about}
+
+
+def kind_of(network_class: type) -> str:
+    """A supplied network's name, or the path of any other class."""
+    path = f"{network_class.__module__}.{network_class.__qualname__}"
+    return next((kind for kind, (module, name) in KINDS.items() if path == f"{__package__}.{module}.{name}"), path)
+
+
+def is_of_kind(network_class: type, kind: str) -> bool:
+    """A user's class goes by its name alone, since its module may be a script or a notebook."""
+    ours = kind_of(network_class)
+    return ours == kind if ours in KINDS or kind in KINDS else ours.rpartition(".")[2] == kind.rpartition(".")[2]
+
+
+def class_named(name: str) -> "type[Imputer]":
+    """The class of a supplied network's name, or of a path that the user typed, which may be in the working folder."""
+    from lightning_app.networks.imputer import Imputer
+
+    path = ".".join((str(__package__), *KINDS[name])) if name in KINDS else name
+    if "" not in sys.path:
+        sys.path.append("")
+    try:
+        found = pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot import the class {name!r}, written as module.Class: {error}") from error
+    if not (isinstance(found, type) and issubclass(found, Imputer)):
+        raise InputError(f"{name} is not a subclass of WindowImputer or Imputer")
+    return found
 
 
 def read_checkpoint(name_or_path: str | Path) -> dict[str, Any]:
@@ -61,22 +89,30 @@ def read_checkpoint(name_or_path: str | Path) -> dict[str, Any]:
     return stored
 
 
-def load_imputer(name_or_path: str | Path) -> "Imputer":
-    """The network of a shipped name, a weights file or a Lightning checkpoint, on the CPU and in evaluation mode."""
+def load_imputer(name_or_path: str | Path, network_class: "type[Imputer] | str | None" = None) -> "Imputer":
+    """The network of a shipped name, a weights file or a Lightning checkpoint, on the CPU and in evaluation mode.
+
+    A network of the user's own needs its `network_class`, or that class's path: nothing that a file names is imported.
+    """
     import torch
 
     stored = read_checkpoint(name_or_path)
-    kind = stored[STAMP]["kind"]
-    if kind not in KINDS:
-        raise InputError(f"{name_or_path} holds a network of its own kind, {kind}; run it with `gapspec predict`")
-    module, name = KINDS[kind]
+    kind = str(stored[STAMP]["kind"])
+    if network_class is None and kind not in KINDS:
+        raise InputError(
+            f"{name_or_path} holds a network of its own kind, {kind}; name its class with {option('network_class')}"
+        )
+    chosen = network_class if isinstance(network_class, type) else class_named(network_class or kind)
+    if not is_of_kind(chosen, kind):
+        raise InputError(f"{name_or_path} holds a network of kind {kind}, not {kind_of(chosen)}")
     try:
         # Building a network draws its first weights, which must not move the caller's random stream.
         with torch.random.fork_rng(devices=[]):
-            network: Imputer = getattr(import_module(f"{__package__}.{module}"), name)(**stored[STAMP]["arguments"])
+            network = chosen(**stored[STAMP]["arguments"])
     except TypeError as error:
         raise InputError(f"{name_or_path} describes a {kind} network of another version; train it again") from error
     load_weights(network, stored, name_or_path)
+    network.card = stored[STAMP].get("card", {})
     return network.eval()
 
 

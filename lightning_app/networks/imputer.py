@@ -1,12 +1,15 @@
 """The one way in which commands and callbacks reach a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from torch import nn
 
-from lightning_app.numerics.record import Floats, Record
+from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.record import MAX_VALUES, Floats, Record
+from lightning_app.numerics.recording import Recording
 
 Progress = Callable[[float], object]
 
@@ -20,9 +23,11 @@ class Imputer(nn.Module, ABC):
 
     Attributes:
         arguments: The constructor's arguments as plain values, from which a checkpoint rebuilds the network.
+        card: Plain values that are stored with the weights: the "scenario" trained on, and the coverage "measured".
     """
 
     arguments: dict[str, Any]
+    card: Mapping[str, Any] = {}
 
     @abstractmethod
     def impute(self, record: Record, draws: Sequence[int], seed: int, progress: Progress = silent) -> Floats:
@@ -38,3 +43,21 @@ class Imputer(nn.Module, ABC):
         Raises:
             InputError: The model cannot complete this record.
         """
+
+    def fill(self, recording: Recording, draws: Sequence[int], seed: int, progress: Progress = silent) -> list[Floats]:
+        """For each channel, the values of its lost samples as (len(draws), lost). Draw k of each belongs together.
+
+        The arguments are those of `impute`, which by default completes each channel on its own.
+        """
+        fills = []
+        for record in recording:
+            if record.lost.any():
+                if len(draws) * record.values.size > MAX_VALUES:
+                    most = MAX_VALUES // record.values.size
+                    raise InputError(f"this method holds whole draws, so ask for at most {most:,} of this length")
+                whole = self.impute(record, draws, seed, lambda share: progress(share / len(recording)))
+                fills.append(whole[:, record.lost])
+            else:
+                fills.append(np.empty((len(draws), 0)))
+                progress(1 / len(recording))
+        return fills

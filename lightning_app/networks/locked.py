@@ -58,6 +58,26 @@ class LockedLSTM(nn.Module):
             outputs, cell = _Recurrence.apply(drive.to(dtype), self.weight_hh, state_mask.to(dtype), hidden, cell)
         return (outputs.flip(0) if reverse else outputs).transpose(0, 1), (outputs[-1], cell)
 
+    def with_gate_masks(
+        self, x: Tensor, input_masks: Tensor, state_masks: Tensor, state: State | None = None
+    ) -> tuple[Tensor, State]:
+        """`forward` with masks for each gate: (batch, 4, inputs) on the input, and (batch, 4, hidden) on the state."""
+        weight_ih, weight_hh = (part.view(4, self.hidden, -1).mT for part in (self.weight_ih, self.weight_hh))
+        input_masks, state_masks = (part.transpose(0, 1).contiguous() for part in (input_masks, state_masks))
+        outputs = []
+        for step in x.unbind(1):
+            gates = torch.baddbmm(self.bias.view(4, 1, -1), step * input_masks, weight_ih)
+            if state is not None:
+                gates = torch.baddbmm(gates, state[0] * state_masks, weight_hh)
+            i, f, g, o = gates.to(self.bias.dtype)
+            cell = i.sigmoid() * g.tanh()
+            if state is not None:
+                cell = cell + f.sigmoid() * state[1]
+            state = o.sigmoid() * cell.tanh(), cell
+            outputs.append(state[0])
+        assert state is not None
+        return torch.stack(outputs, dim=1), state
+
     @torch.no_grad()
     def infer(self, x: Tensor, state_mask: Tensor, state: State | None = None) -> tuple[Tensor, State]:
         """`forward` with no input mask and no gradient. Faster on wide batches: one step's gates stay in the cache."""
@@ -140,5 +160,5 @@ class _Recurrence(torch.autograd.Function):
             if time or not ctx.cold:
                 torch.mm(d_gate, weight, out=d_fed)
         first = int(ctx.cold)
-        d_weight = d_gates[first:].flatten(0, 1).t() @ fed[first:].flatten(0, 1)
+        d_weight = d_gates[first:].flatten(0, 1).t() @ fed[first:].flatten(0, 1) if ctx.needs_input_grad[1] else None
         return d_gates, d_weight, None, *((None, None) if ctx.cold else (d_fed * mask, d_cell))

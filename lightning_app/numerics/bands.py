@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lightning_app.numerics.compiling import compiled
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.record import Floats
 
@@ -36,22 +37,31 @@ class Tails:
 
     def __init__(self, draws: int, level: float = LEVEL) -> None:
         rank, self._fraction = divmod(max((draws + 1) * (1 - level) / 2 - 1, 0), 1)
-        self._rank = int(rank)
-        self._kept: list[NDArray] = []
+        self._outer, self._inner = int(rank), min(int(rank) + 1, draws - 1)
+        self._least = np.empty(0)  # (..., 2, rank) in order: of the values, and of their negatives
 
     def add(self, chunk: NDArray) -> None:
         """Take in (draw, ...) values."""
-        ordered = np.concatenate([*self._kept, np.moveaxis(chunk, 0, -1)], axis=-1)
-        ordered = np.sort(np.ascontiguousarray(ordered))
-        depth = self._rank + 2
-        self._kept = [ordered[..., :depth], ordered[..., depth:][..., -depth:]]
+        if not self._least.size:
+            self._least = np.full((*chunk.shape[1:], 2, self._inner + 1), np.inf)
+        _keep_least(chunk.reshape(len(chunk), -1), self._least.reshape(-1, 2, self._inner + 1))
 
     def edges(self) -> tuple[Floats, Floats]:
         """The low and the high edge, once every draw has been added."""
-        ordered = np.concatenate(self._kept, axis=-1, dtype=float)
-        inner = min(self._rank + 1, ordered.shape[-1] - 1)
-        low, high = (
-            side[..., self._rank] + self._fraction * (side[..., inner] - side[..., self._rank])
-            for side in (ordered, ordered[..., ::-1])
-        )
-        return low, high
+        outer, inner = self._least[..., self._outer], self._least[..., self._inner]
+        edges = outer + self._fraction * (inner - outer)
+        return edges[..., 0], -edges[..., 1]
+
+
+@compiled
+def _keep_least(values: NDArray, least: Floats) -> None:
+    last = least.shape[2] - 1
+    for cell in range(len(least)):
+        for side in range(2):
+            kept = least[cell, side]
+            for draw in range(len(values)):
+                value = -values[draw, cell] if side else values[draw, cell]
+                if value < kept[last]:
+                    for place in range(last, 0, -1):  # an insertion with no branches to guess
+                        kept[place] = min(kept[place], max(kept[place - 1], value))
+                    kept[0] = min(kept[0], value)

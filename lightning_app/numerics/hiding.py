@@ -1,14 +1,87 @@
-"""Damage like a record's own, done to the samples that it still has."""
+"""Damage done on purpose to the samples that a record still has: as told, or like its own."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.patterns import lose
 from lightning_app.numerics.record import Floats, Mask, Record, spans
+from lightning_app.numerics.recording import Recording
 
+PATTERNS = ("alike", "random", "gaps", "clip")
 # Shares of the observed samples to hide at most. More would make the trial harder than the real task.
 _SCATTERED_SHARE, _GAPS_SHARE = 0.1, 0.2
 _MAX_GAPS = 30
+_SHARED_LOSS = 0.6  # of the samples that either lacks; independent losses of up to 70% share less
+
+
+@dataclass(frozen=True)
+class Damage:
+    """A kind of damage, with the settings that `check` explains."""
+
+    pattern: str
+    share: float = 0.3
+    gaps: int = 10
+    rail: float = 0.6
+
+    def __post_init__(self) -> None:
+        if not 0 < self.rail < 1:
+            raise InputError(f"the rail is a share between 0 and 1, such as 0.6, not {self.rail:g}")
+
+    def objection(self, record: Record) -> str:
+        """Why this damage cannot be done to the record; empty if it can."""
+        if record.faults:
+            return f"{record.component} is unreliable, so it has no draws to check. {record.faults[0]}"
+        if np.unique(record.values[~record.lost]).size < 2:
+            return f"{record.component} has no varying observed samples to check on"
+        if record.faults:
+            return f"{record.component} is unreliable, so no model completes it: {record.faults[0].rstrip('.')}"
+        if self.pattern == "alike" and not record.missing.any():
+            return f"{record.component} has no missing samples to mimic; choose the pattern random, gaps or clip"
+        return ""
+
+    def of(self, record: Record, rng: np.random.Generator) -> Record:
+        if self.pattern == "clip":
+            return clip_lower(record, self.rail)
+        if self.pattern == "alike":
+            return without(record, hide_alike(record, rng))
+        return without(record, lose(record.values.size, self.pattern, self.share, rng, self.gaps))
+
+    def of_channels(self, recording: Recording, rngs: Mapping[Record, np.random.Generator]) -> dict[Record, Record]:
+        """Each channel in `rngs`, damaged. Under "alike", channels that were lost together are hidden together.
+
+        Otherwise they would see each other's hidden samples, and the trial would be easier than the real task.
+        """
+        damaged: dict[Record, Record] = {}
+        places = dict(zip(recording, recording.places, strict=True))
+
+        def missing_as_seen_by(record: Record, other: Record, version: Record) -> Mask:
+            axis = np.zeros(recording.samples, bool)
+            axis[places[other]] = version.missing
+            return axis[places[record]]
+
+        for record, rng in rngs.items():
+            damaged[record] = self.of(record, rng)
+            for other in list(damaged)[:-1] if self.pattern == "alike" else ():
+                before, after = (missing_as_seen_by(record, other, version) for version in (other, damaged[other]))
+                if (before & record.missing).sum() > _SHARED_LOSS * (before | record.missing).sum():
+                    damaged[record] = without(record, after & ~before)
+                    break
+        return damaged
+
+
+def patterns_for(record: Record) -> list[str]:
+    """Damage of each kind that the record has; for a complete one, the two kinds that the papers study."""
+    own = [pattern for pattern, lost in (("alike", record.missing), ("clip", record.clipped)) if lost.any()]
+    return own or ["random", "gaps"]
+
+
+def without(record: Record, hidden: Mask) -> Record:
+    if not (hidden & ~record.missing).any():
+        raise InputError(f"this damage hides no observed sample of {record.component}; ask for more")
+    return replace(record, values=np.where(hidden, np.nan, record.values))
 
 
 def hide_alike(record: Record, rng: np.random.Generator) -> Mask:
@@ -60,4 +133,5 @@ def clip_lower(record: Record, share: float) -> Record:
     centre = np.nanmedian(record.values)
     peak = np.nanmax(np.abs(record.values - centre))
     low, high = centre + share * (np.array(record.clip) - centre if record.clip else np.array([-peak, peak]))
-    return replace(record, values=record.values.clip(low, high), clip=(float(low), float(high)))
+    lower = replace(record, clip=(float(low), float(high)))
+    return replace(lower, values=record.values.clip(*lower.rails))

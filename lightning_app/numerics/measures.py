@@ -1,16 +1,16 @@
-"""Intensity measures of ground motion, and the processing that keeps velocity and displacement from drifting."""
+"""Intensity measures of ground motion."""
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft
 
-from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.errors import InputError, option
+from lightning_app.numerics.ground import Filtered
 from lightning_app.numerics.record import Floats
 from lightning_app.numerics.spectra import complete_samples
 from lightning_app.numerics.units import G_M_S2
 
 HIGHPASS_HZ = 0.1
-POLES = 4
+DURATION_SHARES = (0.05, 0.75, 0.95)
 
 # name: (label, units)
 MEASURES = {
@@ -29,53 +29,42 @@ def intensity_measures(
 ) -> dict[str, Floats]:
     """Each of `MEASURES` for (..., time) acceleration, as (...). Only PGV and PGD are filtered."""
     acceleration = complete_samples(acceleration_m_s2, dt_s)
-    velocity, displacement = integrate(acceleration, dt_s, highpass_hz)
+    check_corner(highpass_hz, 0.5 / dt_s)
+    filtered = Filtered(acceleration, dt_s, highpass_hz)
+    return of_motion(acceleration, filtered.velocity, filtered.displacement, dt_s)
+
+
+def of_motion(acceleration: Floats, velocity: Floats, displacement: Floats, dt_s: float) -> dict[str, Floats]:
+    """Each of `MEASURES` for (..., time) motion that is already processed."""
     size, square = np.abs(acceleration), acceleration**2
     energy = np.cumsum(square, axis=-1) - (square + square[..., :1]) / 2  # by the trapezoidal rule
-    start, middle, end = (_crossing(energy, share) * dt_s for share in (0.05, 0.75, 0.95))
     return {
         "pga": size.max(axis=-1),
         "pgv": np.abs(velocity).max(axis=-1),
         "pgd": np.abs(displacement).max(axis=-1),
-        "arias": np.pi / (2 * G_M_S2) * energy[..., -1] * dt_s,
         "cav": np.trapezoid(size, dx=dt_s),
-        "d5_75": middle - start,
-        "d5_95": end - start,
+        **of_energy(energy[..., -1], np.array([_crossing(energy, share) for share in DURATION_SHARES]), dt_s),
     }
 
 
-def integrate(acceleration: Floats, dt_s: float, highpass_hz: float = HIGHPASS_HZ) -> tuple[Floats, Floats]:
-    """Velocity and displacement of (..., time) acceleration, through a zero-phase Butterworth high-pass."""
-    check_corner(highpass_hz)
-    if highpass_hz >= 0.5 / dt_s:
+def of_energy(total: Floats, crossings: Floats, dt_s: float) -> dict[str, Floats]:
+    """From the sum of squared acceleration, and the samples at which it reaches each of `DURATION_SHARES`."""
+    start, middle, end = crossings * dt_s
+    return {"arias": np.pi / (2 * G_M_S2) * total * dt_s, "d5_75": middle - start, "d5_95": end - start}
+
+
+def check_corner(highpass_hz: float, top_hz: float = np.inf) -> None:
+    """Refuse a high-pass corner that is no frequency below `top_hz`."""
+    if not 0 < highpass_hz < np.inf:
+        raise InputError(
+            f"the high-pass corner must be a positive frequency, not {highpass_hz} Hz; "
+            f"for no filter, give {option('process', False)}"
+        )
+    if highpass_hz >= top_hz:
         raise InputError(
             f"a high-pass corner of {highpass_hz:g} Hz leaves nothing of a record whose frequencies end at "
-            f"{0.5 / dt_s:g} Hz; lower --highpass (highpass_hz=)"
+            f"{top_hz:g} Hz; lower {option('highpass_hz')}"
         )
-    length = acceleration.shape[-1]
-    # The filter's transients need zeros to die away in. The cap bounds the work for a corner far below 1/duration.
-    padding = min(round(1.5 * POLES / highpass_hz / dt_s), max(4 * length, 2**15))
-    padded = fft.next_fast_len(length + padding, real=True)
-    frequency_hz = fft.rfftfreq(padded, dt_s)[1:]
-    per_integral = np.append(0, 1 / (2j * np.pi * frequency_hz))
-    gain = np.append(0, 1 / np.hypot(1, (highpass_hz / frequency_hz) ** POLES))
-    velocity = fft.rfft(acceleration, padded) * (gain * per_integral)
-    return fft.irfft(velocity, padded)[..., :length], fft.irfft(velocity * per_integral, padded)[..., :length]
-
-
-def check_corner(highpass_hz: float) -> None:
-    if not 0 < highpass_hz < np.inf:
-        raise InputError(f"the high-pass corner must be a positive frequency, not {highpass_hz} Hz")
-
-
-def differentiate(values: Floats, dt_s: float) -> Floats:
-    """The band-limited derivative of (..., time) samples; finite differences would damp high frequencies."""
-    length = values.shape[-1]
-    slope = (values[..., -1:] - values[..., :1]) / (length - 1)
-    level = values - values[..., :1] - slope * np.arange(length)
-    # With both ends at zero, the record and its upturned mirror image join with no step and no kink.
-    spectrum = fft.rfft(np.concatenate([level, -level[..., -2:0:-1]], axis=-1))
-    return (fft.irfft(spectrum * (2j * np.pi * fft.rfftfreq(2 * length - 2)))[..., :length] + slope) / dt_s
 
 
 def _crossing(energy: Floats, share: float) -> Floats:

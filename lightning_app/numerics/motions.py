@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import fft, ndimage
 
 from lightning_app.numerics.evolutionary import EvolutionarySpectrum
 from lightning_app.numerics.record import Floats
+from lightning_app.numerics.representation import Phasors, random_phases, represent
 from lightning_app.numerics.response import response_spectrum
-from lightning_app.numerics.simulators.representation import represent
 from lightning_app.numerics.spectra import chunks
 
 PILOTS = 32  # the first motions, from which the correction is learnt
@@ -27,6 +28,8 @@ def compatible_motions(
     count: int,
     seed: int,
     accelerations: Floats | None = None,
+    pilots: int = PILOTS,
+    phases: Phasors = random_phases,
 ) -> Floats:
     """(count, samples) motions that hold the spectrum's energy on average. Each depends on its index, not on `count`.
 
@@ -42,15 +45,29 @@ def compatible_motions(
         accelerations: (draw, time) ground accelerations that the spectrum describes. Given these, the bias is
             removed: every motion passes through one filter, which gives the median response spectrum the shape
             of theirs, and is brought to rest. The motions keep their scatter, since none is matched on its own.
+        pilots: From how many motions that filter is learnt.
+        phases: One of `coherent_phases`, for a component that goes with others drawn from the same seed.
     """
     corrects = accelerations is not None and spectrum.density.any()
-    rngs = [np.random.default_rng([seed, index]) for index in range(max(count, PILOTS) if corrects else count)]
-    motions = represent(spectrum, samples, dt_s, rngs)
+    rngs = [np.random.default_rng([seed, index]) for index in range(max(count, pilots) if corrects else count)]
+    motions = represent(spectrum, samples, dt_s, rngs, phases)
     if accelerations is not None and corrects:
-        corrected = _correction(motions[:PILOTS], accelerations, dt_s)
+        corrected = _correction(motions[:pilots], accelerations, dt_s)
         for chunk in chunks(motions[:count]):
             chunk[:] = corrected(chunk)
     return motions[:count]
+
+
+def coherent_phases(frequency_hz: Floats, coherency: np.ndarray) -> list[Phasors]:
+    """For each channel of a (frequency, channel, channel) coherency, its mix of the same independent phases."""
+    strengths, shapes = np.linalg.eigh(coherency)
+    roots = shapes * np.sqrt(strengths.clip(0))[:, None, :]  # unlike Cholesky's, these exist for identical channels too
+
+    def mixed(channel: int, rng: np.random.Generator, harmonic_hz: Floats) -> np.ndarray:
+        nearest = np.rint(harmonic_hz / frequency_hz[1]).astype(int).clip(None, frequency_hz.size - 1)
+        return np.sum([weights[nearest] * random_phases(rng, harmonic_hz) for weights in roots[:, channel].T], axis=0)
+
+    return [partial(mixed, channel) for channel in range(coherency.shape[1])]
 
 
 def steadied(spectrum: EvolutionarySpectrum) -> EvolutionarySpectrum:

@@ -2,21 +2,23 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.errors import InputError, option
+from lightning_app.numerics.instrument import Response
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Quantity = Literal["acceleration", "velocity", "displacement", "unknown"]
 
-MAX_SAMPLES = 2_000_000  # 2.7 hours at 200 Hz
+MAX_SAMPLES = 20_000_000  # over a day at 200 Hz
+MAX_VALUES = 400_000_000  # of one channel's draws in memory, which is 3.2 GB
 SI_UNITS = {"acceleration": "m/s2", "velocity": "m/s", "displacement": "m"}
 
 
@@ -36,6 +38,15 @@ class Record:
         start_time: The time of the first sample, in UTC.
         metadata: The file's format, and its event and station details.
         findings: What reading found, one sentence each: gaps, overlaps, fill values, clipping.
+        azimuth_deg: Where a positive value points, clockwise from north.
+        dip_deg: Down from the horizontal, as in SEED: -90 is up.
+        depth_m: Of the sensor, below the surface.
+        response: The instrument's, which is still in the values; None where it is flat or not known.
+        corrected: Whether the provider says that it has removed the baseline and filtered the record.
+        floor: The least value that the quantity can take, such as 0 for a wind's speed.
+        faults: Why the channel cannot be trusted, however its gaps are filled; one sentence each.
+        clip_slope_per_s: How fast both rails rise from `clip` at the first sample, as after clipping and then
+            detrending. `rails` gives them at every sample.
     """
 
     values: Floats
@@ -48,6 +59,14 @@ class Record:
     start_time: datetime | None = None
     metadata: Mapping[str, str | float] = field(default_factory=dict)
     findings: tuple[str, ...] = ()
+    azimuth_deg: float | None = None
+    dip_deg: float | None = None
+    depth_m: float | None = None
+    response: Response | None = None
+    corrected: bool = False
+    floor: float | None = None
+    faults: tuple[str, ...] = ()
+    clip_slope_per_s: float = 0.0
 
     def __post_init__(self) -> None:
         if self.values.ndim != 1 or not self.values.size:
@@ -55,7 +74,7 @@ class Record:
         if self.values.size > MAX_SAMPLES:
             raise InputError(
                 f"{self.values.size:,} samples are over the limit of {MAX_SAMPLES:,} per channel; "
-                "choose a part with --start and --end"
+                f"choose a part with {option('start')} and {option('end')}"
             )
         if not 0 < self.dt_s < np.inf:
             raise InputError(f"the time step must be a positive number of seconds, not {self.dt_s}")
@@ -73,14 +92,31 @@ class Record:
         return np.isnan(self.values)
 
     @property
-    def clipped(self) -> Mask:
+    def rails(self) -> tuple[Floats, Floats]:
+        """The low and the high rail at each sample, (time,) each and infinite where there is none."""
         low, high = self.clip or (-np.inf, np.inf)
+        rise = self.clip_slope_per_s * self.time_s if self.clip_slope_per_s else 0.0
+        return np.broadcast_to(low + rise, self.values.shape), np.broadcast_to(high + rise, self.values.shape)
+
+    @property
+    def clipped(self) -> Mask:
+        low, high = self.rails
         return (self.values <= low) | (self.values >= high)
 
     @property
     def lost(self) -> Mask:
         """Every sample that a reconstruction must fill."""
         return self.missing | self.clipped
+
+    def part(self, start: int, stop: int) -> "Record":
+        """The samples from `start` up to `stop`, with the rails and the start time that they have."""
+        low, high = self.rails
+        return replace(
+            self,
+            values=self.values[start:stop],
+            clip=self.clip and (float(low[start]), float(high[start])),
+            start_time=self.start_time and self.start_time + timedelta(seconds=start * self.dt_s),
+        )
 
     @cached_property
     def fingerprint(self) -> int:

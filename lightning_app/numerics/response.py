@@ -1,16 +1,20 @@
-"""Response spectra of damped linear oscillators: of one channel, and of two horizontals over all orientations."""
+"""Response spectra of damped linear oscillators: of one channel, and of two horizontals over all orientations.
 
-from collections.abc import Iterator
-from functools import lru_cache
+Oscillators are linear, so a draw's response is the reference's plus that to their difference, which has a bound.
+The reference is worked through whole, and the other draws only where that bound lets them change a peak.
+"""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numba import njit
-from numpy.typing import ArrayLike
-from scipy import fft, linalg
+from numpy.typing import ArrayLike, NDArray
 
+from lightning_app.numerics import oscillators
+from lightning_app.numerics.compiling import compiled
+from lightning_app.numerics.draws import WINDOW_SAMPLES, Draws, as_draws, row_slices, tiles, together
 from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Floats
-from lightning_app.numerics.spectra import chunks, complete_samples
+from lightning_app.numerics.oscillators import BLOCK, CREST_SHARE, ORIENTATIONS, REACH, Bank
+from lightning_app.numerics.record import Floats, Mask
 
 # Round values, so that the periods which codes and ground-motion models name are among them.
 PERIODS_S = (
@@ -22,14 +26,14 @@ PERIODS_S = (
 )
 SAMPLES_PER_CYCLE = 8
 MAX_UPSAMPLING = 32  # a stiffer oscillator only follows the ground, which is smooth at this rate
-LEAD_SAMPLES = 32  # of rest on each side, for the ringing of a band-limited record that starts or stops abruptly
-LANES = 32  # records stepped side by side, which lets the compiler use vector instructions
-LANE_SAMPLES = 2_000_000  # fewer lanes for long records, whose upsampled copies are large
-ORIENTATIONS = 180
+TOLERANCE = 1e-4  # of a peak: a smaller difference from the reference is none
+INTERPOLATION_GAIN = 4.0  # the ground between samples is at most this many times the largest sample near it
+ROWS = 32  # draws, at most, whose peaks along every orientation are held at once
+TILE_BLOCKS = 512
 
 
 def response_spectrum(
-    values: ArrayLike, dt_s: float, periods_s: ArrayLike = PERIODS_S, damping: float = 0.05
+    values: ArrayLike | Draws, dt_s: float, periods_s: ArrayLike = PERIODS_S, damping: float = 0.05
 ) -> Floats:
     """Pseudo-acceleration ω²·max|u| under (..., time) ground acceleration, in its units, as (..., period).
 
@@ -37,43 +41,27 @@ def response_spectrum(
     in free vibration after the last one. Period 0 gives the largest sample. Multiply by T/2π for
     pseudo-velocity and by (T/2π)² for displacement.
     """
-    ground = complete_samples(values, dt_s)
-    periods = checked_oscillators(periods_s, damping)
-    parts = []
-    for chunk in _lanes(ground):
-        peaks = np.empty((len(chunk), len(periods)))
-        peaks[:, periods == 0] = np.abs(chunk).max(axis=-1, keepdims=True)
-        for rows, fine, oscillators in _upsampled(chunk, dt_s, periods):
-            across = np.ascontiguousarray(fine.T)
-            for column, angle in oscillators:
-                peaks[rows, column] = _peaks(across, _step(angle, damping), angle, damping)
-        parts.append(peaks)
-    return np.concatenate(parts).reshape(*ground.shape[:-1], len(periods))
+    return _spectra([as_draws(values, dt_s)], dt_s, periods_s, damping)[1]
 
 
 def rotd(
-    first: ArrayLike, second: ArrayLike, dt_s: float, periods_s: ArrayLike = PERIODS_S, damping: float = 0.05
+    first: ArrayLike | Draws,
+    second: ArrayLike | Draws,
+    dt_s: float,
+    periods_s: ArrayLike = PERIODS_S,
+    damping: float = 0.05,
 ) -> tuple[Floats, Floats]:
     """RotD50 and RotD100 of two orthogonal horizontal accelerations, each as (..., period).
 
     They are the median and the largest pseudo-acceleration over 180 orientations, one degree apart.
     """
-    one, other = complete_samples(first, dt_s), complete_samples(second, dt_s)
-    if one.shape != other.shape:
-        raise InputError(f"RotD needs two channels of one shape, not {one.shape} and {other.shape}")
-    periods = checked_oscillators(periods_s, damping)
-    parts = []
-    for xs, ys in zip(_lanes(one), _lanes(other), strict=True):
-        peaks = np.empty((len(xs), len(periods), ORIENTATIONS))
-        if (periods == 0).any():
-            for row, (x, y) in enumerate(zip(xs, ys, strict=True)):
-                peaks[row, periods == 0] = _rotated_peaks(np.column_stack([x, 0 * x, y, 0 * y]), x**2 + y**2, 0.0)
-        for rows, fine, oscillators in _upsampled(np.stack([xs, ys], axis=1), dt_s, periods):
-            for column, angle in oscillators:
-                peaks[rows, column] = _paired_peaks(fine, _step(angle, damping), angle, damping)
-        parts.append(np.stack([np.median(peaks, axis=-1), peaks.max(axis=-1)]))
-    median, largest = np.concatenate(parts, axis=1).reshape(2, *one.shape[:-1], len(periods))
-    return median, largest
+    return _spectra(together([first, second], dt_s), dt_s, periods_s, damping)
+
+
+def rotd_peak(first: ArrayLike | Draws, second: ArrayLike | Draws) -> tuple[Floats, Floats]:
+    """RotD50 and RotD100 of the largest sample of two (..., time) horizontals, each as (...): for PGA or PGV."""
+    median, largest = rotd(first, second, dt_s=1.0, periods_s=[0])
+    return median[..., 0], largest[..., 0]
 
 
 def checked_oscillators(periods_s: ArrayLike, damping: float) -> Floats:
@@ -86,128 +74,179 @@ def checked_oscillators(periods_s: ArrayLike, damping: float) -> Floats:
     return periods
 
 
-def _lanes(ground: Floats) -> Iterator[Floats]:
-    length = ground.shape[-1]
-    return chunks(ground.reshape(-1, length), min(LANES * length, LANE_SAMPLES))
+def _spectra(channels: Sequence[Draws], dt_s: float, periods_s: ArrayLike, damping: float) -> tuple[Floats, Floats]:
+    """The median and the largest peak over the orientations, of which one channel has one."""
+    periods = checked_oscillators(periods_s, damping)
+    reference = np.stack([channel.reference for channel in channels])
+    searches: list[tuple[NDArray[np.intp], _SampleSearch | _ResponseSearch]] = []
+    if (periods == 0).any():
+        searches.append((np.flatnonzero(periods == 0), _SampleSearch(reference, channels)))
+    if periods.any():
+        size, variation = _differences(channels)
+        for columns, bank in _banks(periods, dt_s, float(damping)):
+            searches.append((columns, _ResponseSearch(reference, bank, size, variation)))
+    needed = np.logical_or.reduce([search.needed for _, search in searches])
+    pieces = list(tiles(needed, TILE_BLOCKS, bridge=8))
+    median, largest = np.empty((2, len(channels[0]), len(periods)))
+    longest = BLOCK * max((stop - start for start, stop in pieces), default=1)
+    for rows in row_slices(len(channels[0]), min(ROWS, WINDOW_SAMPLES // longest)):
+        for _, search in searches:
+            search.begin(rows.stop - rows.start)
+        for start, stop in pieces:
+            first, last = max(_first_sample(start) - REACH, 0), min(_first_sample(stop) + REACH + 1, reference.shape[1])
+            ground = np.stack([channel.window(rows, min(first, last - 1), last) for channel in channels], axis=1)
+            for _, search in searches:
+                search.add(ground, _first_sample(start) - min(first, last - 1), start, stop)
+        for columns, search in searches:
+            peaks = np.sort(search.peaks())
+            middle = (peaks.shape[-1] - 1) // 2
+            median[rows, columns] = (peaks[..., middle] + peaks[..., -1 - middle]) / 2
+            largest[rows, columns] = peaks[..., -1]
+    return median.reshape(*channels[0].shape, -1), largest.reshape(*channels[0].shape, -1)
 
 
-def _upsampled(
-    ground: Floats, dt_s: float, periods_s: Floats
-) -> Iterator[tuple[slice, Floats, list[tuple[int, float]]]]:
-    """Rows of the ground motion at each rate that a period needs, with those periods' columns and angles per step."""
-    columns = np.flatnonzero(periods_s)
+def _banks(periods_s: Floats, dt_s: float, damping: float) -> Iterator[tuple[NDArray[np.intp], Bank]]:
+    """The periods' columns and oscillators, in order of period, grouped by the rate that they need."""
+    columns = np.argsort(periods_s)[np.count_nonzero(periods_s == 0) :]
     cycles = dt_s / periods_s[columns]
     # Motion near the Nyquist frequency still shows in the response of an oscillator ten times slower.
-    needed = np.clip(SAMPLES_PER_CYCLE * cycles, np.where(cycles > 0.05, 2, 1), MAX_UPSAMPLING)
+    needed = np.clip(SAMPLES_PER_CYCLE * cycles, np.where(cycles > 0.046, 2, 1), MAX_UPSAMPLING)
     factors = 2 ** np.ceil(np.log2(needed) - 1e-9).astype(int)
-    length = 2 * fft.next_fast_len(ground.shape[-1] // 2 + LEAD_SAMPLES + 1, real=True)
-    frequency = fft.rfftfreq(length)
-    spectrum = fft.rfft(ground, length) * np.exp(-2j * np.pi * frequency * LEAD_SAMPLES)
     for factor in np.unique(factors):
-        # A step takes the ground as straight between samples, which damps each frequency by sinc². Undo that.
-        gain = factor / np.sinc(frequency / factor) ** 2
-        gain[-1] /= 2  # the Nyquist term stands for a positive and a negative frequency
-        angles = [(column, 2 * np.pi * dt_s / factor / periods_s[column]) for column in columns[factors == factor]]
-        step = max(1, 2 * LANE_SAMPLES // (ground[0].size * factor))
-        for rows in (slice(start, start + step) for start in range(0, len(ground), step)):
-            yield rows, fft.irfft(spectrum[rows] * gain, length * factor), angles
+        group = columns[factors == factor]
+        for part in row_slices(group.size, oscillators.LANES):
+            angles = 2 * np.pi * dt_s / factor / periods_s[group[part]]
+            yield group[part], oscillators.bank(tuple(angles), damping, int(factor))
 
 
-@lru_cache(maxsize=4096)
-def _step(angle: float, damping: float) -> Floats:
-    """(2, 4): the next (u, v) from (u, v, this sample, the next sample), exact for ground that is straight between.
+def _first_sample(block: int) -> int:
+    """Block 0 lies before the record, and the last after it: a band-limited signal rings there."""
+    return (block - 1) * BLOCK
 
-    The state is scaled to the units of the ground motion: u is ω² times displacement, and v is ω times velocity.
+
+def _by_block(values: NDArray) -> NDArray:
+    """(time,) values as (block, sample)."""
+    return np.pad(values, (BLOCK, BLOCK + -values.size % BLOCK)).reshape(-1, BLOCK)
+
+
+def _differences(channels: Sequence[Draws]) -> tuple[Floats, Floats]:
+    """(block,) bounds on how far any draw's ground is from the reference's, and on how far that gap travels."""
+    sizes, variations = [], []
+    for channel in channels:
+        size, slope = channel.spread
+        near = np.pad(_by_block(size).max(axis=1), 1)
+        sizes.append(np.max([near[:-2], near[1:-1], near[2:]], axis=0))
+        variations.append(np.convolve(_by_block(slope).sum(axis=1), np.ones(3), "same"))
+    return INTERPOLATION_GAIN * np.linalg.norm(sizes, axis=0), INTERPOLATION_GAIN * np.linalg.norm(variations, axis=0)
+
+
+class _SampleSearch:
+    """The largest samples of each draw. A search is begun for some draws, and is then given each needed tile."""
+
+    def __init__(self, reference: Floats, channels: Sequence[Draws]) -> None:
+        varied = np.logical_or.reduce([channel.varied for channel in channels])
+        self._common = np.zeros((1, 1 if len(channels) == 1 else ORIENTATIONS))
+        oscillators.sample_peaks(np.where(varied, 0, reference), self._common[0])
+        self.needed = _by_block(varied).any(axis=1)
+
+    def begin(self, rows: int) -> None:
+        self._peaks = np.tile(self._common, (rows, 1, 1))
+
+    def add(self, ground: Floats, origin: int, start: int, stop: int) -> None:
+        for draw, peaks in zip(ground, self._peaks, strict=True):
+            oscillators.sample_peaks(draw, peaks[0])
+
+    def peaks(self) -> Floats:
+        return self._peaks
+
+
+class _ResponseSearch:
+    """The peaks of one bank of oscillators under each draw."""
+
+    def __init__(self, reference: Floats, bank: Bank, size: Floats, variation: Floats) -> None:
+        blocks, count = size.size, bank.angles.size
+        self._bank = bank
+        self._states, radii = np.zeros((blocks + 1, 4, count)), np.zeros((blocks + 1, count))
+        oscillators.sweep(bank, reference, _first_sample(0), np.tile([0, count], (blocks, 1)), self._states, radii)
+        radii[-1] = np.linalg.norm(self._states[-1], axis=0)  # free vibration, taken as one more block, stays inside
+
+        decay = np.exp(-bank.damping * bank.angles * BLOCK * len(bank.taps))
+        share = oscillators.median_share(len(reference))
+        forcing = variation / np.sqrt(1 - bank.damping**2)
+        self._floor, settled, self._live, self._lanes = _plan(radii, size, forcing, decay, share)
+        self.needed = self._lanes[:, 0] < self._lanes[:, 1]
+
+        self._common = np.zeros((count, 1 if len(reference) == 1 else ORIENTATIONS))
+        origin, floor = _first_sample(0), self._floor
+        oscillators.refine(bank, reference, origin, settled[:-1], self._states, radii, floor, self._common)
+        oscillators.ring_down(self._states[-1] * settled[-1], bank.damping, floor, self._common)
+
+    def begin(self, rows: int) -> None:
+        self._peaks, self._levels = np.tile(self._common, (rows, 1, 1)), np.tile(self._floor, (rows, 1))
+        self._carried, self._reached = np.zeros((rows, *self._states.shape[1:])), 0
+
+    def add(self, ground: Floats, origin: int, start: int, stop: int) -> None:
+        """Take in (draw, channel, time) ground for the blocks from `start`, which begins at `origin`, to `stop`."""
+        if start != self._reached:
+            self._carried[:] = self._states[start]
+        # A lane that joins starts from the reference's state, which no sweep overwrites.
+        states, radii = self._states[start : stop + 1].copy(), np.zeros((stop - start, self._floor.size))
+        lanes, live = self._lanes[start:stop], self._live[start:stop]
+        for draw, carried, levels, peaks in zip(ground, self._carried, self._levels, self._peaks, strict=True):
+            states[0] = carried
+            oscillators.sweep(self._bank, draw, origin, lanes, states, radii)
+            oscillators.refine(self._bank, draw, origin, live, states, radii, levels, peaks)
+            carried[:] = states[-1]
+        self._reached = stop
+
+    def peaks(self) -> Floats:
+        if self._live[-1].any():
+            for carried, levels, peaks in zip(self._carried, self._levels, self._peaks, strict=True):
+                oscillators.ring_down(carried * self._live[-1], self._bank.damping, levels, peaks)
+        return np.maximum(self._peaks, self._levels[..., None], out=self._peaks)
+
+
+@compiled
+def _plan(
+    radii: Floats, size: Floats, forcing: Floats, decay: Floats, share: float
+) -> tuple[Floats, Mask, Mask, NDArray]:
+    """Where the draws must be stepped, from the reference's `radii` (block + 1, lane).
+
+    An oscillator follows the ground but for a vibration, which grows by no more than the ground travels and dies
+    by `decay` in each block. Applied to a draw's difference from the reference, that bounds the change in response.
+
+    Returns:
+        floor: (lane,) a level that every draw's median peak reaches.
+        settled: (block + 1, lane) where all draws respond as the reference does.
+        live: (block + 1, lane) where they do not, and could have a peak.
+        lanes: (block, 2) the range of lanes that must be stepped, to know the live ones.
     """
-    rates = [[0, angle, 0, 0], [-angle, -2 * damping * angle, -angle, 0], [0, 0, 0, 1], [0, 0, 0, 0]]
-    step = linalg.expm(np.array(rates))[:2].copy()
-    step[:, 2] -= step[:, 3]
-    return step
-
-
-_compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-
-
-@_compiled
-def _crest(u0: float, v0: float, u1: float, v1: float, angle: float) -> float:
-    """The largest |u| over a step: at its end, or on the parabola where the velocity changes sign."""
-    share = v0 / (v0 - v1) if v0 * v1 < 0 else 0.0
-    # Past a radian per step the oscillator is following the ground, and its velocity is no guide between samples.
-    reach = 0.5 * angle if angle < 1 else 0.0
-    return max(abs(u1), abs(u0 + reach * v0 * share))
-
-
-@_compiled
-def _free_crest(u: float, v: float, damping: float) -> float:
-    """|u| at the first turning point of free vibration; later ones are lower."""
-    root = np.sqrt(1 - damping**2)
-    phase = np.arctan2(v * root, u + damping * v) % np.pi
-    return abs(np.exp(-damping * phase / root) * (u * np.cos(phase) + (v + damping * u) / root * np.sin(phase)))
-
-
-@_compiled
-def _peaks(ground: Floats, step: Floats, angle: float, damping: float) -> Floats:
-    """One oscillator's peak under each of (time, lane) ground motions."""
-    (uu, uv, ua, ub), (vu, vv, va, vb) = step[0], step[1]
-    lanes = ground.shape[1]
-    u, v, peak = np.zeros(lanes), np.zeros(lanes), np.zeros(lanes)
-    for time in range(len(ground) - 1):
-        before, after = ground[time], ground[time + 1]
-        for lane in range(lanes):
-            u0, v0 = u[lane], v[lane]
-            u1 = uu * u0 + uv * v0 + ua * before[lane] + ub * after[lane]
-            v1 = vu * u0 + vv * v0 + va * before[lane] + vb * after[lane]
-            peak[lane] = max(peak[lane], _crest(u0, v0, u1, v1, angle))
-            u[lane], v[lane] = u1, v1
-    for lane in range(lanes):
-        peak[lane] = max(peak[lane], _free_crest(u[lane], v[lane], damping))
-    return peak
-
-
-@_compiled
-def _paired_peaks(ground: Floats, step: Floats, angle: float, damping: float) -> Floats:
-    """(row, orientation): one oscillator's peaks under (row, 2, time) ground motions."""
-    (uu, uv, ua, ub), (vu, vv, va, vb) = step[0], step[1]
-    peaks = np.empty((len(ground), ORIENTATIONS))
-    states, squares = np.zeros((ground.shape[2], 4)), np.zeros(ground.shape[2])
-    for row in range(len(ground)):
-        x, y = ground[row, 0], ground[row, 1]
-        ux = vx = uy = vy = 0.0
-        for time in range(1, len(x)):
-            a, b, c, d = x[time - 1], x[time], y[time - 1], y[time]
-            ux, vx = ua * a + ub * b + uu * ux + uv * vx, va * a + vb * b + vu * ux + vv * vx
-            uy, vy = ua * c + ub * d + uu * uy + uv * vy, va * c + vb * d + vu * uy + vv * vy
-            states[time, 0], states[time, 1], states[time, 2], states[time, 3] = ux, vx, uy, vy
-            squares[time] = ux**2 + uy**2
-        peaks[row] = _rotated_peaks(states, squares, angle)
-        # u² + v² cannot grow in free vibration, so a record that has died down needs no more.
-        if ux**2 + vx**2 + uy**2 + vy**2 > 0.4 * peaks[row].max() ** 2:
-            for turn in range(ORIENTATIONS):
-                cos, sin = _COS[turn], _SIN[turn]
-                free = _free_crest(cos * ux + sin * uy, cos * vx + sin * vy, damping)
-                peaks[row, turn] = max(peaks[row, turn], free)
-    return peaks
-
-
-_COS, _SIN = (function(np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS) for function in (np.cos, np.sin))
-
-
-@_compiled
-def _rotated_peaks(states: Floats, squares: Floats, angle: float) -> Floats:
-    """The peak along each orientation of (time, 4) states (ux, vx, uy, vy); exact from the median upward.
-
-    `squares` holds ux² + uy². Half of all orientations lie within 45° of the farthest point, so the median is at
-    least 0.7 of its radius. Steps that stay inside 0.63 of it, nearly all of them, cannot matter and are skipped.
-    """
-    near = 0.4 * squares.max()
-    peaks = np.zeros(ORIENTATIONS)
-    for time in range(len(states)):
-        last = max(time - 1, 0)
-        if squares[time] > near or squares[last] > near:
-            ux0, vx0, uy0, vy0 = states[last, 0], states[last, 1], states[last, 2], states[last, 3]
-            ux1, vx1, uy1, vy1 = states[time, 0], states[time, 1], states[time, 2], states[time, 3]
-            for turn in range(ORIENTATIONS):
-                cos, sin = _COS[turn], _SIN[turn]
-                u0, v0 = cos * ux0 + sin * uy0, cos * vx0 + sin * vy0
-                peaks[turn] = max(peaks[turn], _crest(u0, v0, cos * ux1 + sin * uy1, cos * vx1 + sin * vy1, angle))
-    return peaks
+    blocks, count = len(size), len(decay)
+    bound, floor, vibration = np.zeros(radii.shape), np.zeros(count), np.zeros(count)
+    for block in range(blocks):
+        for lane in range(count):
+            bound[block, lane] = size[block] + vibration[lane] + forcing[block]
+            floor[lane] = max(floor[lane], share * (radii[block, lane] - bound[block, lane]))
+            vibration[lane] = vibration[lane] * decay[lane] + forcing[block] if bound[block, lane] > 1e-100 else 0.0
+    for lane in range(count):
+        bound[blocks, lane] = vibration[lane]
+    settled, live = np.zeros(radii.shape, np.bool_), np.zeros(radii.shape, np.bool_)
+    lanes = np.zeros((blocks, 2), np.intp)
+    remembered = np.zeros(count)  # the share of a vibration at this block's end that lasts until the next live block
+    for block in range(blocks, -1, -1):
+        for lane in range(count):
+            settled[block, lane] = bound[block, lane] <= TOLERANCE * floor[lane]
+            could_peak = radii[block, lane] + bound[block, lane] > CREST_SHARE * floor[lane]
+            live[block, lane] = could_peak and not settled[block, lane]
+            if live[block, lane]:
+                remembered[lane] = 1.0
+            elif remembered[lane] * bound[block, lane] > TOLERANCE * floor[lane]:
+                remembered[lane] *= decay[lane]
+            else:
+                remembered[lane] = 0.0
+                continue
+            if block < blocks:
+                if not lanes[block, 1]:
+                    lanes[block, 0] = lane
+                lanes[block, 1] = lane + 1
+    return floor, settled, live, lanes

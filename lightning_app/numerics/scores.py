@@ -12,6 +12,11 @@ def covered(ensemble: Floats, truth: Floats, level: float = 0.95) -> Mask:
     return (low <= truth) & (truth <= high)
 
 
+def error(ensemble: Floats, truth: Floats) -> Floats:
+    """The absolute error of the ensemble mean. Its mean is the papers' e (Eq. 22)."""
+    return np.abs(ensemble.mean(axis=0) - truth)
+
+
 def width(ensemble: Floats, level: float = 0.95) -> Floats:
     """The central interval's width."""
     low, _, high = band(ensemble, level)

@@ -7,11 +7,22 @@ from dataclasses import dataclass
 from lightning_app.numerics.record import SI_UNITS, Quantity
 
 G_M_S2 = 9.80665
-_LENGTHS_M = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "nm": 1e-9, "in": 0.0254, "inch": 0.0254, "ft": 0.3048}
+_LENGTHS_M = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "nm": 1e-9, "in": 0.0254, "ft": 0.3048}
+_SYMBOLS = {
+    "squared": "2",
+    "sec(ond)?s?": "s",
+    "met(er|re)(s|(?=.))": "m",  # a lone "meter" may be a device, as in a column "flow_meter"
+    "inch(es)?": "in",
+    "feet": "ft",
+    "centi": "c",
+    "milli-?": "m",
+    "micro-?": "u",
+    "nano": "n",
+    "per": "/",
+}
 _ACCELERATIONS_M_S2 = {
     "g": G_M_S2,
     "g's": G_M_S2,
-    "milli-g": G_M_S2 / 1e3,
     "%g": G_M_S2 / 100,
     "g/10": G_M_S2 / 10,
     "mg": G_M_S2 / 1e3,
@@ -46,7 +57,9 @@ COUNTS = Unit("counts")
 def parse_unit(text: str) -> Unit:
     """The way to SI for a unit of length, speed or acceleration. Any other text stays a label."""
     key = unicodedata.normalize("NFKC", text).lower().replace("μ", "u").replace("−", "-")
-    key = re.sub(r"sec(ond)?s?", "s", re.sub(r"[\s^*()·]", "", key))
+    key = re.sub(r"[\s^*()·]", "", key)
+    for word, symbol in _SYMBOLS.items():
+        key = re.sub(word, symbol, key)
     if key in ("", "unknown"):
         return UNKNOWN
     if key in ("count", "counts", "cnt", "cnts"):

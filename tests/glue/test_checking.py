@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 from scipy import linalg, signal, stats
 
-from lightning_app.glue.checking import check, patterns_for
+from lightning_app.glue.checking import check
+from lightning_app.networks.imputer import Imputer
 from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.hiding import patterns_for
 from lightning_app.numerics.patterns import lose
 from lightning_app.numerics.record import Record
+from lightning_app.numerics.recording import Recording
 
 AR = [1, -1.2, 0.6]
 
@@ -16,10 +19,11 @@ def autoregression(samples=1500):
     return Record(signal.lfilter([1], AR, np.random.default_rng(0).normal(size=samples)), 0.02)
 
 
-class Exact:
+class Exact(Imputer):
     """The true posterior of the autoregression, with its spread times `factor`."""
 
     def __init__(self, factor=1.0):
+        super().__init__()
         self.factor = factor
 
     def impute(self, record, draws, seed, progress):
@@ -33,10 +37,11 @@ class Exact:
         return ensemble
 
 
-class White:
+class White(Imputer):
     """The true posterior of clipped white noise, likewise."""
 
     def __init__(self, factor):
+        super().__init__()
         self.factor = factor
 
     def impute(self, record, draws, seed, progress):
@@ -95,3 +100,37 @@ def test_errors_stand_beside_the_simple_fills():
 def test_a_check_that_would_mean_nothing_is_refused(pattern, options, message):
     with pytest.raises(InputError, match=message):
         check(autoregression(), Exact(), pattern, **options)
+
+
+class Copier(Exact):
+    """Takes a lost sample from the other channel, of which each is a copy, wherever that has it."""
+
+    def fill(self, recording, draws, seed, progress):
+        fills = super().fill(recording, draws, seed, progress)
+        for values, record, other in zip(fills, recording, recording.channels[::-1], strict=True):
+            seen = other.values[record.lost]
+            values[:] = np.where(np.isnan(seen), values, seen)
+        return fills
+
+
+def twins(*gaps):
+    values, index = autoregression().values, np.arange(1500)
+    channels = (np.where((start <= index) & (index < stop), np.nan, values) for start, stop in gaps)
+    return Recording(tuple(Record(each, 0.02, component=name) for name, each in zip("ab", channels, strict=True)))
+
+
+def test_a_recordings_channels_are_completed_together_unless_apart():
+    recording = twins((0, 0), (0, 0))
+    together, apart = (
+        check(recording, Copier(), "random", trials=1, components=["b"], apart=apart) for apart in (False, True)
+    )
+    assert list(together) == ["b"]
+    assert together["b"].outcomes[0].errors["mean"] < 1e-12 < 0.3 < apart["b"].outcomes[0].errors["mean"]
+
+
+@pytest.mark.parametrize(("second_gap", "seen"), [((305, 360), False), ((900, 960), True)])
+def test_channels_are_hidden_at_once_only_if_they_were_lost_at_once(second_gap, seen):
+    checks = check(twins((300, 360), second_gap), Copier(), "alike", trials=6)
+    for one in checks.values():
+        errors = one.outcomes[0].errors
+        assert (errors["mean"] < 0.5 * errors["zero_fill"]) == seen

@@ -6,34 +6,29 @@ import pytest
 
 from lightning_app import InputError, Record, reconstruct
 from lightning_app.networks import checkpoints
+from tests.made_up import Noise
 
 SINE = np.sin(2 * np.pi * 2 * np.arange(1000) * 0.01 + 0.3)
 GAPPED = np.where(np.arange(1000) // 100 == 4, np.nan, SINE)
 
 
-class Noise:
-    def impute(self, record, draws, seed, progress):
-        progress(1.0)
-        return np.array([np.where(record.lost, record.rng(seed, k).normal(size=1000), record.values) for k in draws])
-
-
 @pytest.fixture
 def loads(monkeypatch):
     loaded = []
-    monkeypatch.setattr(checkpoints, "load_imputer", lambda method: loaded.append(method) or Noise())
+    monkeypatch.setattr(checkpoints, "load_imputer", lambda method, network_class: loaded.append(method) or Noise())
     return loaded
 
 
 @pytest.fixture
 def method(tmp_path, loads):
-    (tmp_path / "noise.pt").write_text("weights")
+    (tmp_path / "noise.pt").write_text(f"weights in {tmp_path}")
     return tmp_path / "noise.pt"
 
 
 def test_nothing_is_computed_until_it_is_asked_for(method):
     result = reconstruct(GAPPED, dt_s=0.01, draws=5, seed=3, method=method)
     assert (result.ensemble.shape, result.seed, result.model) == ((5, 1000), 3, checkpoints.identity(method))
-    assert not {"psd", "epsd", "response", "measures", "fourier"} & set(vars(result))
+    assert not result.evaluation.known and "epsd" not in vars(result)
     assert result.psd is result.psd
 
 
@@ -50,7 +45,8 @@ def test_a_complete_record_in_g_comes_back_in_si_with_its_spectra_and_no_model(l
     values = 0.1 * np.sin(np.pi * np.arange(6000) * 0.01)
     result = reconstruct(values, dt_s=0.01, units="g", periods_s=[2])
     np.testing.assert_allclose(result.ensemble, np.tile(9.80665 * values, (500, 1)))
-    assert np.ravel(result.response.band) == pytest.approx([9.805] * 3, rel=0.001)
+    assert np.ravel(result.response.band) == pytest.approx([9.805] * 3, rel=0.01)
+    assert result.changed(process=False).response.draws[0] == pytest.approx(9.805, rel=0.001)
     assert (result.response.units, result.model, loads) == ("m/s2", "none", [])
 
 
@@ -77,7 +73,7 @@ def test_a_stream_or_a_list_of_records_gives_a_list_and_a_trace_gives_one_result
         (GAPPED, {"method": "lsmt"}, "no model"),
         (SINE, {"method": "lsmt"}, "no model"),
         (np.full(9, np.nan), {}, "observed|missing"),
-        (np.zeros(1_000_000), {}, "at most 400 draws"),
+        (np.r_[SINE, np.full(1_000_000, np.nan)], {}, "at most 400 draws"),
     ],
 )
 def test_bad_input_is_refused_before_any_work(loads, values, options, cause):

@@ -1,12 +1,15 @@
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from lightning_app.glue import simulation_sets
-from lightning_app.glue.simulation_sets import load_folder, load_set, save_set, simulations
+from lightning_app.glue.simulation_sets import simulations
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.simulators import Sabetta2021, Simulation
+from lightning_app.reading.simulations import load_folder, load_set
+from lightning_app.writing.simulations import save_set
 
 
 class Noise:
@@ -58,6 +61,19 @@ def test_the_signature_sees_changes_that_leave_the_first_record_as_it_was():
     assert len({first, *others}) == 4
 
 
+@pytest.mark.parametrize("declared", [True, False])
+def test_an_edit_that_changes_no_record_keeps_the_signature_if_a_version_is_declared(tmp_path, monkeypatch, declared):
+    module, source = sys.modules[Sabetta2021.__module__], tmp_path / "edited.py"
+    if not declared:
+        monkeypatch.delattr(module, "SIMULATOR_VERSION")
+    before = simulation_sets.signature(Sabetta2021(), 0)
+    source.write_text("# a comment")
+    monkeypatch.setattr(module, "__file__", str(source))
+    assert (simulation_sets.signature(Sabetta2021(), 0) == before) == declared
+    monkeypatch.setattr(module, "SIMULATOR_VERSION", 2, raising=False)
+    assert simulation_sets.signature(Sabetta2021(), 0) != before
+
+
 def test_a_simulator_that_gives_nan_is_named(monkeypatch):
     monkeypatch.setattr(Noise, "gain", np.nan)
     with pytest.raises(InputError, match="Noise must give"):
@@ -67,7 +83,7 @@ def test_a_simulator_that_gives_nan_is_named(monkeypatch):
 def test_newer_and_damaged_sets_are_refused(tmp_path, monkeypatch):
     path = tmp_path / "set.npz"
     with monkeypatch.context() as patch:
-        patch.setattr(simulation_sets, "FORMAT_VERSION", 99)
+        patch.setattr("lightning_app.writing.simulations.FORMAT_VERSION", 99)
         save_set(simulations(Noise(), 2, 0, None), path)
     with pytest.raises(InputError, match="newer gapspec"):
         load_set(path)

@@ -5,12 +5,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from scipy.signal import lfilter
 
 from lightning_app.networks import checkpoints
 from lightning_app.networks.checkpoints import STAMP, identity, load_imputer, save_imputer
 from lightning_app.networks.papers import NETWORKS, Dense
+from lightning_app.numerics.baselines import linear_fill
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.record import Record
+from lightning_app.numerics.scores import covered, error
 
 
 @pytest.fixture
@@ -33,7 +36,7 @@ def test_saved_weights_give_the_same_draws_and_the_same_hash_under_any_name(save
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "newer"),
+        ({"format_version": 99}, "newer"),
         ({"kind": "os.system"}, "own kind"),
         ({"arguments": {"window": 5, "horizon": 2}}, "do not fit"),
         ({"arguments": {"depth": 5}}, "another version"),
@@ -45,6 +48,19 @@ def test_a_checkpoint_that_this_version_cannot_rebuild_is_refused(saved, change,
     torch.save(stored, saved)
     with pytest.raises(InputError, match=message):
         load_imputer(saved)
+
+
+def test_an_own_class_is_never_taken_for_a_supplied_one_and_loads_once_it_is_named(saved):
+    own = type("Dense", (Dense,), {"__module__": "mine"})
+    with pytest.raises(InputError, match="of kind dense, not mine"):
+        load_imputer(saved, own)
+    save_imputer(own(4, 2, hidden=8, dt_s=0.01), saved)
+    with pytest.raises(InputError, match=r"own kind, mine\.Dense; name its class with network_class="):
+        load_imputer(saved)
+    for wrong, message in [(Dense, "not dense"), ("absent.Dense", "cannot import"), ("os.getcwd", "not a subclass")]:
+        with pytest.raises(InputError, match=message):
+            load_imputer(saved, wrong)
+    assert type(load_imputer(saved, own)) is own
 
 
 def test_cut_foreign_and_missing_files_are_refused(saved):
@@ -78,12 +94,13 @@ def test_the_papers_weights_are_under_10_mb_together():
 
 
 @pytest.mark.parametrize("name", NETWORKS)
-def test_shipped_networks_have_the_papers_size_and_beat_zero_fill_on_a_new_simulation(name):
-    from lightning_app.numerics.simulators import Sabetta2021
-
+def test_shipped_networks_have_the_papers_size_and_honest_bands_on_a_process_that_they_never_saw(name):
     network, rng = load_imputer(name), np.random.default_rng(12345)
     assert (network.kind, network.arguments["layers"], network.hidden) == (name, 4, 128)
-    truth = Sabetta2021(dt_s=0.02, scatter=False).simulate(rng).values[:700]
-    lost = rng.random(truth.size) < 0.3
-    mean = network.impute(Record(np.where(lost, np.nan, truth), 0.02), range(8), 0).mean(axis=0)
-    assert np.abs(mean - truth)[lost].mean() < 0.9 * np.abs(truth[lost]).mean()
+    assert network.card["scenario"]["simulator"] == "Recorded"
+    assert 0.92 < network.card["measured"]["cover"] < 0.98
+    truth, lost = lfilter([1], [1, -1.2, 0.6], rng.normal(size=600)), rng.random(600) < 0.3
+    record = Record(np.where(lost, np.nan, truth), 0.02)
+    fills = network.impute(record, range(40), 0)[:, lost]
+    assert 0.9 < covered(fills, truth[lost]).mean() < 0.99
+    assert error(fills, truth[lost]).mean() < np.abs(linear_fill(record) - truth)[lost].mean()

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import torch
@@ -5,14 +7,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from lightning_app.networks.locked import dropout_masks
+from lightning_app.networks import both_sides, from_the_past
+from lightning_app.networks.checkpoints import load_imputer
+from lightning_app.networks.from_the_past import schedule
+from lightning_app.networks.imputer import silent
+from lightning_app.networks.locked import LockedLSTM, dropout_masks
 from lightning_app.networks.papers import NETWORKS
-from lightning_app.networks.windowed import schedule
+from lightning_app.networks.predictor import Scaled
 from lightning_app.numerics.envelope import offset_and_envelope
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.record import Record
 
 SINE = np.sin(2 * np.pi * 2 * np.arange(300) * 0.02 + 0.3)
+WAYS = [{}, {"observation_noise": True, "gate_masks": True}, {"predicted_noise": True, "both_sides": True}]
 kinds = pytest.mark.parametrize("kind", NETWORKS)
 
 
@@ -34,7 +41,7 @@ def test_without_dropout_the_lstm_network_equals_torch_lstm():
         bias_hh.data.zero_()
     context = torch.randn(5, 6)
     means = network(context, dropout_masks(torch.rand(5, 8, 16), 0), torch.zeros(5, 3))
-    torch.testing.assert_close(means, network.head(plain(context[..., None])[0][:, -1]))
+    torch.testing.assert_close(means[..., 0], network.head(plain(context[..., None])[0][:, -1]))
 
 
 @kinds
@@ -46,7 +53,7 @@ def test_every_mask_is_used(kind):
     for index in set(range(network.mask_count)) - ({1} if kind == "tf_autoencoder" else set()):
         changed = masks.clone()
         changed[0, index, :8] = 0
-        assert (network(context, changed, target) != plain).any(dim=1).tolist() == [True, False]
+        assert (network(context, changed, target) != plain).any(dim=(1, 2)).tolist() == [True, False]
 
 
 @kinds
@@ -54,20 +61,60 @@ def test_only_teacher_forcing_sees_targets_and_only_earlier_ones(kind):
     network, context, target = small(kind), torch.randn(1, 6), torch.randn(1, 3)
     masks = torch.ones(1, network.mask_count, 16)
     moved = network(context, masks, target + torch.tensor([0, 1, 0])) != network(context, masks, target)
-    assert moved[0].tolist() == [False, False, kind == "tf_autoencoder"]
+    assert moved[0, :, 0].tolist() == [False, False, kind == "tf_autoencoder"]
 
 
 def test_teacher_forced_sampling_feeds_back_its_own_noisy_samples():
-    network, context, noise = small("tf_autoencoder"), torch.randn(4, 6), torch.randn(4, 3)
+    network, context, noise = small("tf_autoencoder", predicted_noise=True), torch.randn(4, 6), torch.randn(4, 3)
     masks = dropout_masks(torch.rand(4, 4, 16), 0.3)
     samples = network.sample(context, masks, noise)
-    torch.testing.assert_close(network(context, masks, samples) + noise, samples)
+    mean, log_noise = network.predict(context, masks, samples)
+    torch.testing.assert_close(mean + noise * log_noise.exp(), samples)
+
+
+@kinds
+def test_a_predicted_noise_level_differs_by_window_and_has_a_student_likelihood(kind):
+    network, context, target = small(kind, predicted_noise=True), torch.randn(7, 6), torch.randn(7, 3)
+    masks = torch.ones(7, network.mask_count, 16)
+    mean, log_noise = network.predict(context, masks, target)
+    assert log_noise.unique().numel() == 21
+    likelihood = torch.distributions.StudentT(8, mean, log_noise.exp())
+    torch.testing.assert_close(network.nll(context, masks, target), -likelihood.log_prob(target).sum(1))
+
+
+def test_gate_masks_are_masks_on_the_columns_of_each_gates_weights():
+    torch.manual_seed(0)
+    layer, x, state = LockedLSTM(3, 5), torch.randn(1, 4, 3), (torch.randn(1, 5), torch.randn(1, 5))
+    on_input, on_state = (dropout_masks(torch.rand(1, 4, size), 0.4) for size in (3, 5))
+    plain = nn.LSTM(3, 5, batch_first=True)
+    plain.weight_ih_l0.data = layer.weight_ih * on_input[0].repeat_interleave(5, 0)
+    plain.weight_hh_l0.data = layer.weight_hh * on_state[0].repeat_interleave(5, 0)
+    plain.bias_ih_l0.data, plain.bias_hh_l0.data = layer.bias.data.normal_(), torch.zeros(20)
+    expected, _ = plain(x, tuple(part[None] for part in state))
+    torch.testing.assert_close(layer.with_gate_masks(x, on_input, on_state, state)[0], expected)
+
+
+@pytest.mark.parametrize(("kind", "raw"), [("lstm", [0, 1, 2, 3]), ("autoencoder", [0, 1, 2, 3]), ("dense", [2])])
+def test_with_gate_masks_a_draw_is_blind_only_if_every_gate_drops_the_raw_samples(kind, raw):
+    network, context, target = small(kind, gate_masks=True), torch.randn(2, 6), torch.zeros(2, 3)
+    masks = torch.ones(2, network.mask_count, 16)
+    for parameter in network.parameters():  # with the zero biases of a new network, three gates would act on nothing
+        parameter.data += 0.1
+    for index in raw:
+        assert not torch.allclose(*network(context, masks, target))
+        masks[:, index] = 0
+    torch.testing.assert_close(*network(context, masks, target))
+
+
+def test_one_scale_for_the_record_is_its_rms():
+    values = np.sin(np.arange(3000)) * np.geomspace(1, 30, 3000)
+    np.testing.assert_allclose(offset_and_envelope(values, local=False)[1], values.std(), rtol=1e-3)
 
 
 def test_the_elbo_terms_are_a_gaussian_likelihood_and_the_priors_weight_decay():
     network, context, target = small("dense", dropout=0.25), torch.randn(7, 6), torch.randn(7, 3)
     masks = torch.ones(7, 2, 16)
-    likelihood = torch.distributions.Normal(network(context, masks, target), network.log_noise.exp())
+    likelihood = torch.distributions.Normal(network(context, masks, target)[..., 0], network.log_noise.exp())
     torch.testing.assert_close(network.nll(context, masks, target), -likelihood.log_prob(target).sum(1))
     for parameter in network.parameters():
         parameter.data.fill_(0.75)  # a masked weight then has φ = 1
@@ -92,9 +139,9 @@ def test_batched_imputation_equals_a_plain_loop_with_one_set_of_masks_per_draw(k
 
 
 @kinds
-@pytest.mark.parametrize("noise", [False, True])
-def test_draws_differ_where_lost_and_depend_only_on_seed_data_and_index(kind, noise):
-    network, record, shares = small(kind, observation_noise=noise), damaged(), []
+@pytest.mark.parametrize("way", WAYS)
+def test_draws_differ_where_lost_and_depend_only_on_seed_data_and_index(kind, way):
+    network, record, shares = small(kind, **way), damaged(), []
     for parameter in network.parameters():  # with the zero biases of a new network, rest stays exactly at rest
         parameter.data += 0.02
     ensemble = network.impute(record, range(5), 0, shares.append)
@@ -105,8 +152,10 @@ def test_draws_differ_where_lost_and_depend_only_on_seed_data_and_index(kind, no
     assert not np.allclose(network.impute(record, [0], 1), ensemble[0], atol=1e-3)
 
 
-def test_more_draws_than_fit_in_one_batch():
-    network, record = small("dense"), damaged()
+@pytest.mark.parametrize("way", WAYS)
+def test_more_draws_than_fit_in_one_batch(way, monkeypatch):
+    monkeypatch.setattr(both_sides, "BATCH_SAMPLES", 4000)
+    network, record = small("dense", **way), damaged()
     np.testing.assert_allclose(network.impute(record, range(600), 0)[599:], network.impute(record, [599], 0), atol=1e-5)
 
 
@@ -138,9 +187,10 @@ def test_the_envelope_follows_the_local_rms_through_damage_and_zero_padding():
     np.testing.assert_allclose(envelope[400:-100], true[100:-100], rtol=0.2)
 
 
-def test_clipped_samples_are_drawn_at_or_beyond_their_rail():
+@pytest.mark.parametrize("way", WAYS[1:])
+def test_clipped_samples_are_drawn_at_or_beyond_their_rail(way):
     record = Record(SINE.clip(-0.6, 0.8), 0.02, clip=(-0.6, 0.8))
-    ensemble = small(observation_noise=True).impute(record, range(8), 0)
+    ensemble = small(**way).impute(record, range(8), 0)
     assert ensemble[:, SINE >= 0.8].min() >= 0.8
     assert ensemble[:, SINE <= -0.6].max() <= -0.6
     assert ensemble.max() > 0.8
@@ -166,7 +216,7 @@ def test_gaps_that_are_a_window_apart_share_their_batches():
 @pytest.mark.parametrize(
     ("record", "message"),
     [
-        (Record(damaged().values, 0.01), r"50 Hz.*100 Hz.*gapspec fit --config lstm --data.simulator.dt_s 0.01"),
+        (Record(damaged().values, 0.01), r"50 Hz.*100 Hz.*gapspec fit --config lstm --like FILE"),
         (Record(np.full(20, np.nan), 0.02), "no sample was observed"),
         (damaged(np.ones(300)), "same value"),
     ],
@@ -181,12 +231,33 @@ def test_an_untrained_network_is_refused():
         small(dt_s=None).impute(damaged(), range(2), 0)
 
 
+@pytest.mark.parametrize("kind", ["tf_autoencoder", "dense"])
+@pytest.mark.parametrize("way", [from_the_past, both_sides])
+def test_drawing_never_asks_the_device_for_a_value(kind, way, monkeypatch):
+    """Tensors on the meta device have none, so whatever would wait for a GPU fails there."""
+    monkeypatch.setattr(both_sides, "WARM_UP", 1)
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # which that device lacks
+    network = small(kind, window=2, predicted_noise=True, observation_noise=True).to("meta")
+    unbounded = np.full(30, np.inf)
+    record = Scaled(np.where(np.arange(30) % 9 > 4, np.nan, 1), -unbounded, unbounded, np.random.default_rng)
+    with torch.no_grad():
+        assert way.draw(network, record, [0, 26], silent).shape == (2, 12)
+
+
+def test_on_apples_gpus_float32_gives_the_same_draws(monkeypatch):
+    network, record = load_imputer("dense"), damaged(SINE + np.random.default_rng(1).normal(0, 0.05, 300))
+    expected = network.impute(record, range(5), 0)
+    monkeypatch.setattr(nn.Parameter, "is_mps", True, raising=False)
+    assert 0 < np.abs(network.impute(record, range(5), 0) - expected).max() < 0.02
+
+
 @kinds
+@pytest.mark.parametrize("way", WAYS[1:])
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda_gives_the_cpus_draws_and_gradients(kind):
+def test_cuda_gives_the_cpus_draws_and_gradients(kind, way):
     results = []
     for device in ("cpu", "cuda"):
-        network = small(kind, observation_noise=True).to(device)
+        network = small(kind, **way).to(device)
         inputs = torch.randn(9, 6), dropout_masks(torch.rand(9, network.mask_count, 16), 0.3), torch.randn(9, 3)
         network.nll(*(part.to(device) for part in inputs)).mean().backward()
         results.append([network.impute(damaged(), range(5), 0), *(p.grad.cpu().numpy() for p in network.parameters())])

@@ -2,19 +2,24 @@
 
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
+from functools import cache
 
 import numpy as np
 import pytest
 import torch
-from scipy import linalg, signal, stats
+from scipy import linalg, signal, sparse, stats
 
 import lightning_app
 from lightning_app.networks.checkpoints import load_imputer
 from lightning_app.networks.muon import orthogonalised
+from lightning_app.networks.spectral import SpectralImputer
+from lightning_app.networks.spectral.context import Known, Scene
 from lightning_app.networks.spectral.likelihood import box_nll
-from lightning_app.numerics.gaussian.conditioning import Observation
 from lightning_app.numerics.gaussian.fields import SCALES, field
+from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.numerics.record import Record
+from lightning_app.numerics.recording import Recording
 from lightning_app.numerics.scores import covered
 
 POLYNOMIAL = [1, -1.5, 0.8]
@@ -34,6 +39,20 @@ def without(values, *spans):
 
 def draws(values, count=64, dt_s=0.01, **options):
     return lightning_app.reconstruct(values, dt_s=dt_s, draws=count, **options).ensemble
+
+
+@cache
+def shipped():
+    return load_imputer("default")
+
+
+def together(channels, count=64):
+    return shipped().fill(Recording(tuple(Record(values, 0.01) for values in channels)), range(count), 0)
+
+
+def quake(samples, seed):
+    time = np.arange(samples) / 150
+    return autoregression(samples, seed) * (0.02 + time / (1 + time**2.5))
 
 
 @pytest.mark.parametrize("pattern", ["random", "gaps"])
@@ -144,8 +163,121 @@ def test_a_draw_depends_on_its_index_and_not_on_the_others():
 
 def test_weight_realisations_give_different_spectra():
     observation = Observation.of(Record(without(autoregression(400), slice(100, 200)), 0.01))
-    (first, _), (second, _), *_ = load_imputer("default").posteriors(observation, np.random.default_rng(0))
-    assert np.abs(first - second).max() > 1e-3
+    first, second, *_ = shipped().posterior(Scene((observation,)), np.random.default_rng(0)).beliefs
+    assert np.abs(first.centre - second.centre).max() > 1e-3
+
+
+def test_the_divergence_holds_the_expected_square_of_the_masked_weights():
+    network = SpectralImputer(2, 400, 1, dropout=0.3)
+    for weight in network.parameters():
+        torch.nn.init.zeros_(weight)
+    recurrent = torch.nn.init.ones_(network.refiner.onwards.weight_hh)
+    realised = recurrent.square().sum(0) * network.masks(50, np.random.default_rng(0))[1].square()
+    assert network.kl(2.0).item() == pytest.approx(2 * realised.sum(1).mean().item(), rel=0.03)
+
+
+def test_draws_match_the_exact_posterior_of_a_vector_autoregression():
+    samples, rng = 1500, np.random.default_rng(0)
+    step, root = np.array([[0.7, 0.25], [-0.4, 0.6]]), np.array([[1, 0], [0.9, 0.4]])
+    truth = rng.standard_normal((samples, 2)) @ root.T
+    for time in range(1, samples):
+        truth[time] += step @ truth[time - 1]
+    lost = (np.arange(samples)[:, None] + [0, 25]) % 125 >= 85  # each gap overlaps the other channel's in part
+    ensemble = np.concatenate(together(np.where(lost, np.nan, truth).T, 320), axis=1)
+
+    lagged = sparse.eye(2 * samples) - sparse.kron(sparse.eye(samples, k=-1), step)
+    whitener = (sparse.kron(sparse.eye(samples), linalg.inv(root)) @ lagged).tocsc()
+    columns = whitener[:, np.concatenate([2 * np.flatnonzero(lost[:, c]) + c for c in (0, 1)])]
+    covariance = linalg.inv((columns.T @ columns).toarray())
+    mean = -covariance @ (columns.T @ (whitener @ np.where(lost, 0, truth).ravel()))
+    spread = np.sqrt(np.diag(covariance))
+    low, high = stats.norm.cdf(np.quantile(ensemble, [0.025, 0.975], axis=0, method="weibull"), mean, spread)
+    assert 0.925 < np.mean(high - low) < 0.975
+    assert np.mean(ensemble.std(0) / spread) == pytest.approx(1, abs=0.15)
+    assert np.sqrt(np.mean(((ensemble.mean(0) - mean) / spread) ** 2)) < 0.35
+    # Draw k of one channel belongs with draw k of the other, where both are lost.
+    first, second = (np.flatnonzero(lost.all(1)[lost[:, c]]) + c * lost[:, 0].sum() for c in (0, 1))
+    standard = (ensemble - ensemble.mean(0)) / ensemble.std(0)
+    exact = covariance[first, second] / spread[first] / spread[second]
+    assert np.mean(standard[:, first] * standard[:, second]) == pytest.approx(exact.mean(), abs=0.07)
+
+
+def test_an_unrelated_channel_changes_little():
+    damaged = without(autoregression(1500), slice(300, 400), slice(800, 1100, 2))
+    (alone,), (beside, _) = together([damaged], 640), together([damaged, quake(1500, 1)], 640)
+    assert np.sqrt(np.mean(((beside.mean(0) - alone.mean(0)) / alone.std(0)) ** 2)) < 0.12
+    assert np.mean(beside.std(0) / alone.std(0)) == pytest.approx(1, abs=0.08)
+
+
+def test_a_burst_that_the_other_channels_saw_is_drawn_in_the_gap():
+    burst = 1 + 4 * np.exp(-(((np.arange(1200) - 600) / 40) ** 2))
+    first, *others = (burst * quake(1200, seed) for seed in range(3))
+    damaged = without(first, slice(520, 680))
+    alone, joint = (together(channels)[0].std() / first[520:680].std() for channels in ([damaged], [damaged, *others]))
+    assert alone < 0.6 < joint < 1.5
+
+
+def test_the_order_of_channels_changes_nothing_and_their_sign_and_scale_pass_through():
+    source = autoregression(700)
+    channels = [
+        without(source + 0.3 * autoregression(700, seed), slice(100 * seed, 100 * seed + 60)) for seed in (1, 2, 3)
+    ]
+    plain = together(channels, 480)
+    assert all(np.array_equal(*pair) for pair in zip(plain, together(channels[::-1], 480)[::-1], strict=True))
+    moved = together([-1e4 * channels[0] + 7, *channels[1:]], 480)
+    moved[0] = (moved[0] - 7) / -1e4
+    for one, other in zip(plain, moved, strict=True):
+        assert np.abs((other.mean(0) - one.mean(0)) / one.std(0)).max() < 0.5
+        assert np.mean(other.std(0) / one.std(0)) == pytest.approx(1, abs=0.08)
+
+
+def test_copies_sums_and_constant_channels_are_completed():
+    one, other = autoregression(600), autoregression(600, 1)
+    copy, total = without(one, slice(200, 260)), without(one + other, slice(400, 460))
+    _, _, _, first, second, summed = together([np.ones(600), one, other, copy, copy, total], 8)
+    assert np.abs(np.stack([first, second]) - one[200:260]).max() < 0.05 * one.std()
+    assert np.abs(summed - (one + other)[400:460]).max() < 0.05 * one.std()
+
+
+def test_more_channels_than_one_system_holds_are_completed():
+    truth = autoregression(300) + 0.2 * np.random.default_rng(0).standard_normal((14, 300))
+    gaps = [slice(30 + 15 * number, 50 + 15 * number) for number in range(14)]
+    fills = together([without(*pair) for pair in zip(truth, gaps, strict=True)], 2)
+    errors = [np.std(fill - values[gap]) / values.std() for fill, values, gap in zip(fills, truth, gaps, strict=True)]
+    assert np.median(errors) < 0.2 and max(errors) < 2
+
+
+def test_channels_that_start_at_different_times_are_lined_up():
+    source, noon = autoregression(900), datetime(2020, 1, 1, 12, tzinfo=UTC)
+    late = without(source[130:800] + 0.02 * autoregression(670, 1), slice(300, 380))
+    records = Record(source, 0.01, start_time=noon), Record(late, 0.01, start_time=noon + timedelta(seconds=1.3))
+    _, fills = shipped().fill(Recording(records), range(8), 0)
+    assert np.std(fills - source[430:510]) < 0.1 * source.std()
+
+
+def test_the_lost_ends_of_an_earthquake_are_quiet_before_and_dying_away_after():
+    truth = np.r_[np.zeros(900), quake(2100, 0)] + 1e-3 * autoregression(3000, 1)
+    late, early = (draws(without(truth, lost), 32, dt_s=0.02) for lost in (slice(0, 1050), slice(1500, 3000)))
+    assert np.median(late[:, :400].std(1)) < 0.2 * truth[1000:1200].std()
+    assert np.median(early[:, -400:].std(1)) < 2 * truth[-400:].std()
+
+
+def test_nothing_is_drawn_to_arrive_before_the_origin_time():
+    truth = np.r_[np.zeros(300), quake(1200, 0)] + 1e-3 * autoregression(1500, 1)
+    observation, rng = Observation.of(Record(without(truth, slice(0, 450)), 0.02)), np.random.default_rng(0)
+    near, far = (
+        shipped().posterior(Scene((observation,), Known(5.5, repi_km, None, origin_s)), rng).beliefs[0].centre[0, :8]
+        for repi_km, origin_s in ((5, 3.0), (80, -18.0))
+    )
+    assert near.mean() < far.mean() - 1
+
+
+def test_a_slow_swell_is_carried_through_a_long_gap_at_a_fast_rate():
+    rng = np.random.default_rng(0)
+    swell = signal.sosfilt(signal.butter(2, [1 / 1100, 1 / 900], "band", fs=1, output="sos"), rng.normal(size=50_000))
+    truth = swell[20_000:] / swell.std() + 0.03 * rng.standard_normal(30_000)
+    (fills,) = together([without(truth, slice(15_000, 16_000))], 4)
+    assert np.std(fills.mean(0) - truth[15_000:16_000]) < 0.4 * truth[15_000:16_000].std()
 
 
 @pytest.mark.parametrize(

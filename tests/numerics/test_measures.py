@@ -2,7 +2,8 @@ import eqsig
 import numpy as np
 import pytest
 
-from lightning_app.numerics.measures import differentiate, integrate, intensity_measures
+from lightning_app.numerics.ground import Filtered, differentiate
+from lightning_app.numerics.measures import intensity_measures
 
 TIME_S = np.arange(4001) * 0.005
 
@@ -22,7 +23,8 @@ def test_a_sine_has_its_closed_form_measures():
 
 def test_integration_recovers_velocity_and_displacement():
     displacement, velocity, acceleration = wave_packet()
-    np.testing.assert_allclose(integrate(acceleration, 0.005), [velocity, displacement], atol=1e-4)
+    found = Filtered(acceleration, 0.005, 0.1)
+    np.testing.assert_allclose([found.velocity, found.displacement], [velocity, displacement], atol=1e-4)
 
 
 def test_differentiation_is_right_near_the_nyquist_frequency_and_on_a_trend():
@@ -48,7 +50,8 @@ def test_eqsig_agrees():
 def test_a_fill_with_a_net_impulse_does_not_make_displacement_drift():
     acceleration = np.pad(wave_packet()[2], (0, 40_000))
     acceleration[2000:2100] += 0.5  # plain integration would run away to 52 m
-    velocity, displacement = integrate(acceleration, 0.005)
+    found = Filtered(acceleration, 0.005, 0.1)
+    velocity, displacement = found.velocity, found.displacement
     assert np.abs(displacement).max() < 1.5
     assert np.abs([velocity[-1], displacement[-1]]).max() < 1e-4
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import eqsig
 import numpy as np
 import pytest
@@ -6,7 +8,8 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from lightning_app import InputError, response_spectrum
-from lightning_app.numerics.response import rotd
+from lightning_app.numerics.draws import as_draws
+from lightning_app.numerics.response import rotd, rotd_peak
 
 
 def shaking(seed, samples=2000, cutoff=0.15):
@@ -75,3 +78,44 @@ def test_rotd_is_the_median_and_maximum_of_the_rotated_records_spectra(mix):
 def test_impossible_oscillators_are_refused(periods_s, damping, cause):
     with pytest.raises(InputError, match=cause):
         response_spectrum([0, 1, 0], 0.01, periods_s, damping)
+
+
+def test_a_dead_channel_has_no_response():
+    assert not np.any(rotd(np.zeros((2, 100)), np.zeros((2, 100)), 0.01, [0, 0.001, 0.1, 10]))
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.02, 0.05, 0.5]), st.booleans(), st.sampled_from([0.01, 1, 10]))
+def test_draws_that_share_most_of_a_record_have_their_own_spectra(seed, damping, filtered, loudness):
+    rng, periods_s = np.random.default_rng(seed), [3, 0, 0.004, 0.03, 0.1, 0.4, 1, 20]
+    pair = np.tile([shaking(seed, 3000, 0.5), shaking(seed + 1, 3000, 0.1)], (4, 1, 1))
+    for start in rng.choice([0, 2970, *rng.integers(0, 2970, 4)], 2):
+        pair[:, rng.integers(2), start : start + 30] = loudness * rng.normal(size=(4, 30))
+    if filtered:
+        pair = signal.sosfiltfilt(signal.butter(2, 0.004, "highpass", output="sos"), pair)
+    x, y = pair[:, 0], pair[:, 1]
+    alone = [rotd(*draw, 0.01, periods_s, damping) for draw in pair]
+    np.testing.assert_allclose(np.stack(rotd(x, y, 0.01, periods_s, damping), axis=1), alone, rtol=1e-4)
+    alone = [response_spectrum(draw, 0.01, periods_s, damping) for draw in x]
+    np.testing.assert_allclose(response_spectrum(x, 0.01, periods_s, damping), alone, rtol=1e-4)
+
+
+def test_a_long_record_is_stepped_only_near_the_gaps_that_matter():
+    rng, periods_s, asked = np.random.default_rng(0), [0.05, 0.3, 1], []
+    values = np.tile(rng.normal(size=400_000), (3, 1))
+    values[:, 100_000:140_000] = 2 * rng.normal(size=(3, 40_000))  # longer than a tile
+    values[:, 300_000:300_100] = 5 * rng.normal(size=(3, 100))
+    draws = as_draws(values, 0.01)
+
+    def window(rows, start, stop):
+        asked.append(stop - start)
+        return values[rows, start:stop]
+
+    found = response_spectrum(replace(draws, window=window), 0.01, periods_s)
+    np.testing.assert_allclose(found, [response_spectrum(draw, 0.01, periods_s) for draw in values], rtol=1e-6)
+    assert sum(asked) < 100_000
+
+
+def test_rotd_of_a_peak_follows_an_ellipse():
+    phase = np.linspace(0, 2 * np.pi, 3601)
+    median, largest = rotd_peak(3 * np.cos(phase), 4 * np.sin(phase))
+    assert [median, largest] == pytest.approx([np.sqrt((9 + 16) / 2), 4], rel=1e-6)

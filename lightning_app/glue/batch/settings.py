@@ -2,60 +2,40 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import lightning_app
-from lightning_app.glue.batch.inputs import sha256
-from lightning_app.glue.results.result import Result, check_size
-from lightning_app.networks.checkpoints import identity
-from lightning_app.numerics.record import Record
+from lightning_app.analysis.drawing import Drawing
+from lightning_app.analysis.settings import Measuring
+from lightning_app.glue.batch.inputs import files_by_hash
+from lightning_app.writing.record import Outputs
+
+_LEFT_OUT = ("figures", "flatfile_only")  # which choose among the files, and change nothing in them
 
 
 @dataclass(frozen=True)
 class Settings:
-    """A batch's options.
+    """A batch's options, of which `reading` holds the keyword arguments for `read`."""
 
-    Attributes:
-        reading: Keyword arguments for `read`.
-        measuring: Those of periods_s, dampings and highpass_hz that the user set.
-        exports: The formats in which to write draws.
-        export_draws: How many draws to write; None for all.
-        figures: Whether to write each channel's PNG figures.
-    """
-
-    method: str = "default"
-    draws: int = 500
-    seed: int = 0
-    reading: dict[str, Any] = field(default_factory=dict)
-    measuring: dict[str, Any] = field(default_factory=dict)
-    exports: tuple[str, ...] = ()
-    export_draws: int | None = None
-    figures: bool = True
-
-    def check(self) -> None:
-        """Refuse once, before any file is read, what would fail on every channel."""
-        record = Record(np.zeros(2), 1.0)
-        check_size(record, self.draws, self.seed)
-        Result(record, record.values[None], **self.measuring)
-        identity(self.method)
+    reading: dict[str, Any]
+    drawing: Drawing
+    measuring: Measuring
+    outputs: Outputs
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
         """As plain values. Files appear by name and hash, so that a changed one counts and a moved one does not."""
-        options = {**self.reading, **self.measuring, "export": self.exports, "export_draws": self.export_draws}
-        if inventory := options.get("inventory"):
-            options["inventory"] = f"{Path(inventory).name}@{sha256(Path(inventory))[:12]}"
+        outputs = {name: value for name, value in asdict(self.outputs).items() if value and name not in _LEFT_OUT}
+        options = {**self.reading, "apart": self.drawing.apart or None, **self.measuring.given, **outputs}
+        options |= files_by_hash(self.reading)
         given = {name: value for name, value in options.items() if value not in (None, (), [])}
         return {
             "version": lightning_app.__version__,
-            "model": identity(self.method),
-            "draws": self.draws,
-            "seed": self.seed,
+            "model": self.drawing.model,
+            "draws": self.drawing.draws,
+            "seed": self.drawing.seed,
             # JSON has no infinity, which an open-ended --clip is.
             "options": json.loads(json.dumps(given, default=str), parse_constant=str),
         }
@@ -68,4 +48,4 @@ class Settings:
 
     @cached_property
     def stamp(self) -> str:
-        return hashlib.sha256(json.dumps([self.provenance, self.figures], sort_keys=True).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([self.provenance, self.outputs.figures], sort_keys=True).encode()).hexdigest()

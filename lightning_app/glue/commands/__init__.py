@@ -1,12 +1,17 @@
 """The `gapspec` command. Each subcommand is imported only when called, because Lightning takes seconds to load."""
 
 import argparse
+import atexit
+import gc
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 import lightning_app
-from lightning_app.numerics.errors import InputError
+from lightning_app.glue.commands.flags import as_flag
+from lightning_app.numerics.errors import InputError, spelled
+from lightning_app.writing.names import printable
 
 # name: (module with `main(command, arguments) -> exit status`, summary)
 COMMANDS = {
@@ -26,12 +31,21 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a subcommand and return its exit status."""
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Sweeping the libraries' objects as they load, and again at the end, would take most of a second.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
+    arguments = list(arguments)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # redirected on Windows it is cp1252, which has no ş and no δ
+            stream.reconfigure(errors="backslashreplace")
     command = _parser().parse_args(arguments[:1]).command
     try:
-        return import_module(f"{__name__}.{COMMANDS[command][0]}").main(command, arguments[1:])
+        with spelled(as_flag):
+            return import_module(f"{__name__}.{COMMANDS[command][0]}").main(command, arguments[1:])
     except (InputError, OSError) as error:
-        print(f"gapspec {command}: {' '.join(str(error).split())}", file=sys.stderr)
+        print(f"gapspec {command}: {printable(' '.join(str(error).split()))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

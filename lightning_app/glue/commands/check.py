@@ -1,65 +1,65 @@
 """`gapspec check`: test the intervals on your own record."""
 
 import argparse
-import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-import matplotlib
 from tqdm import tqdm
 
-from lightning_app.glue.atomic import written_whole
-from lightning_app.glue.checking import PATTERNS, Check, calibration_figure, check, patterns_for
-from lightning_app.glue.new_folders import new_folder
-from lightning_app.glue.reading import read
-from lightning_app.glue.reading.options import add_reading_options, reading_options
-from lightning_app.glue.results import plots
-from lightning_app.networks.checkpoints import identity, load_imputer
-
-FORMAT_VERSION = 1
+from lightning_app.analysis.drawing import Drawing
+from lightning_app.analysis.tallies import Check
+from lightning_app.glue.checking import check
+from lightning_app.glue.commands.options import add_network_options
+from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.hiding import PATTERNS, Damage, patterns_for
+from lightning_app.numerics.recording import Recording
+from lightning_app.reading import read
+from lightning_app.reading.grouping import recordings
+from lightning_app.reading.options import add_reading_options, reading_options
+from lightning_app.writing.checks import check_table, write_checks
+from lightning_app.writing.names import new_folder
 
 
 def main(command: str, arguments: Sequence[str]) -> int:
     options = _parser(command).parse_args(arguments)
-    records = read(options.file, **reading_options(options))
-    imputer, model = load_imputer(options.method), identity(options.method)
-    settings = {name: getattr(options, name) for name in ("share", "gaps", "rail", "trials", "draws", "seed")}
-    homes: dict[str, Path] = {}
-    for record in records:
-        patterns = list(dict.fromkeys(options.pattern or patterns_for(record)))
-        title = f"{record.name}, {record.component}"
-        with tqdm(total=len(patterns), desc=title, bar_format="{l_bar}{bar}|", leave=False, disable=None) as bar:
-            checks = [check(record, imputer, pattern, **settings, progress=bar.update) for pattern in patterns]
+    records = read(options.files, **reading_options(options))
+    wanted = {record: list(dict.fromkeys(options.pattern or patterns_for(record))) for record in records}
+    objections = {(record, each): Damage(each).objection(record) for record in records for each in wanted[record]}
+    if all(objections.values()):
+        raise InputError(next(iter(objections.values())))
+    drawing = Drawing(options.method, device=options.device, network_class=options.network_class)
+    settings = {name: getattr(options, name) for name in ("share", "gaps", "rail", "trials", "draws", "seed", "apart")}
+    inputs = {"file": ", ".join(map(str, options.files)), "model": drawing.model, **settings}
 
-        if record.name not in homes:
-            homes[record.name] = new_folder(options.out, record.name)
-        folder = new_folder(homes[record.name], record.component)
-        results = {
-            one.pattern: {"damage": one.damage} | {outcome.quantity: outcome.summary() for outcome in one.outcomes}
-            for one in checks
-        }
-        header = {"format_version": FORMAT_VERSION, "record": record.name, "component": record.component}
-        inputs = {"file": str(options.file), "model": model, **settings}
-        with written_whole(folder / "check.json") as draft:
-            draft.write_text(json.dumps(header | inputs | {"checks": results}, indent=1))
-        with written_whole(folder / "calibration.png") as draft, matplotlib.rc_context(plots.STYLE):
-            calibration_figure(title, checks).savefig(draft, dpi=150)
-        print(title, *map(_table, checks), f"calibration.png and check.json are in {folder}\n", sep="\n\n")
+    for recording in recordings(records):
+        plan: dict[str, list[str]] = {}
+        for record in recording:
+            for pattern in wanted[record]:
+                if objections[record, pattern]:
+                    print(f"Left out: {objections[record, pattern]}.\n")
+                else:
+                    plan.setdefault(pattern, []).append(record.component)
+        if not plan:
+            continue
+        found = _checks(recording, plan, imputer=drawing.network, **settings)
+        home = new_folder(options.out, recording.name)
+        for component, checks in found.items():
+            title, folder = f"{recording.name}, {component}", new_folder(home, component)
+            write_checks(folder, title, checks, {"record": recording.name, "component": component, **inputs})
+            print(title, *map(check_table, checks), f"calibration.png and check.json are in {folder}\n", sep="\n\n")
     return 0
 
 
-def _table(one: Check) -> str:
-    lines = [
-        f"{one.pattern}: {one.damage}",
-        f"{'':<18}{'in the 95% band':>16}  {'':<18}{'error':>10}{'CRPS':>10}{'zero fill':>11}{'linear':>10}",
-    ]
-    for outcome in one.outcomes:
-        label, errors = f"{outcome.quantity} ({outcome.units})", outcome.errors
-        lines.append(
-            f"  {label:<18}{outcome.coverage():>7.1%} ± {100 * outcome.margin:>4.1f}  {outcome.verdict:<18}"
-            f"{errors['mean']:>10.3g}{errors['crps']:>10.3g}{errors['zero_fill']:>11.3g}{errors['linear_fill']:>10.3g}"
-        )
-    return "\n".join(lines)
+def _checks(recording: Recording, plan: dict[str, list[str]], **settings: Any) -> dict[str, list[Check]]:
+    """Each channel's checks, given the channels that each pattern is to damage."""
+    found: dict[str, list[Check]] = {record.component: [] for record in recording}
+    with tqdm(total=len(plan), desc=recording.name, bar_format="{l_bar}{bar}|", leave=False, disable=None) as bar:
+        for pattern, components in plan.items():
+            checks = check(recording, pattern=pattern, components=components, progress=bar.update, **settings)
+            for component, one in checks.items():
+                found[component].append(one)
+    return {component: checks for component, checks in found.items() if checks}
 
 
 def _parser(command: str) -> argparse.ArgumentParser:
@@ -68,9 +68,9 @@ def _parser(command: str) -> argparse.ArgumentParser:
         description="Hide samples that were observed, reconstruct them, and see how often the bands hold the truth.",
     )
     add = parser.add_argument
-    add("file", type=Path, metavar="FILE", help="a damaged or a complete record")
+    add("files", nargs="+", type=Path, metavar="FILE", help="damaged or complete records")
     add("--out", type=Path, default=Path("checks"), metavar="DIR", help="default: %(default)s")
-    add("--method", default="default", metavar="NAME_OR_CHECKPOINT", help="default: %(default)s")
+    add_network_options(parser)
     add(
         "--pattern",
         choices=PATTERNS,

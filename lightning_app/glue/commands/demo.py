@@ -11,14 +11,14 @@ import numpy as np
 from scipy.signal import resample_poly
 from tqdm import tqdm
 
-from lightning_app.glue.atomic import written_whole
 from lightning_app.glue.commands.options import check_out
-from lightning_app.glue.reading import read
 from lightning_app.glue.reconstruction import reconstruct
 from lightning_app.glue.results.result import Result
 from lightning_app.numerics.patterns import lose
 from lightning_app.numerics.record import Record
 from lightning_app.numerics.scores import covered
+from lightning_app.reading import read
+from lightning_app.writing.atomic import written_whole
 
 RATE_HZ = 50  # that of the papers' networks
 GAP_AFTER_ENERGY, GAP_S, LOST_SHARE = 0.3, 2.0, 0.3
@@ -38,18 +38,16 @@ def main(command: str, arguments: Sequence[str]) -> int:
     complete = accelerogram()
     record = damaged(complete)
     with tqdm(total=1.0, desc="reconstructing", bar_format="{l_bar}{bar}| {elapsed}", leave=False, disable=None) as bar:
-        result = reconstruct(
-            record,
+        results = reconstruct(
+            [record],
             draws=options.draws,
             seed=options.seed,
             method=options.method,
             progress=lambda share: bar.update(0.6 * share),
         )
         bar.set_description("drawing")
-        folder = options.out / record.name / record.component
-        result.save(folder / "result.nc")
-        bar.update(0.1)
-        result.save_figures(folder, truth=complete.values)
+        (report,) = results.write(options.out, {record.component: complete.values})
+    (result,) = results
     table = options.out / f"{record.name}-damaged.csv"
     with written_whole(table) as draft:
         rows = (f"{t:.2f},{'' if np.isnan(x) else x}\n" for t, x in zip(record.time_s, record.values, strict=True))
@@ -58,10 +56,10 @@ def main(command: str, arguments: Sequence[str]) -> int:
     print(
         f"K-NET station {record.name}, {record.component} (data: NIED), {record.values.size / RATE_HZ:g} s at "
         f"{RATE_HZ} Hz.\nRemoved {GAP_S:g} s of the strong phase and {LOST_SHARE:.0%} of all samples at random; "
-        f"drew {len(result.ensemble)} complete records.\n"
+        f"drew {options.draws} complete records.\n"
     )
     print(comparison(result, result.of_complete(complete.values)))
-    print(f"\nThe figures and result.nc are in {folder}. For the full report, run:")
+    print(f"\nOpen {report}; the figures beside the truth are below it. To try the damaged file yourself:")
     print(" ", shlex.join(["gapspec", "reconstruct", str(table), "--units", "m/s2", "--out", str(options.out)]))
     return 0
 

@@ -9,36 +9,61 @@ from typing import Any
 
 import numpy as np
 
-from lightning_app.glue.reading import read
-from lightning_app.glue.reading.options import add_reading_options, reading_options
-from lightning_app.numerics.errors import InputError
+from lightning_app.glue.batch.inputs import Part, group, read_recording, survey
+from lightning_app.numerics.errors import InputError, option
 from lightning_app.numerics.record import SI_UNITS, Record
+from lightning_app.numerics.recording import Recording
 from lightning_app.numerics.units import G_M_S2
+from lightning_app.reading.assembly import NoChannel
+from lightning_app.reading.companions import gather
+from lightning_app.reading.grouping import Label
+from lightning_app.reading.options import add_reading_options, reading_options
+from lightning_app.writing.names import printable
 
 
 def main(command: str, arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
-        prog=f"gapspec {command}", description="Show each channel's format, rate, units, peak and damage."
+        prog=f"gapspec {command}", description="Show each channel's instrument, rate, units, peak and damage."
     )
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="records, or folders of them")
     parser.add_argument("--json", action="store_true", help="print one list, with an object for each channel")
     add_reading_options(parser)
     given = parser.parse_intermixed_args(arguments)
     options = reading_options(given)
-    status, listed = 0, []
-    for path in given.files:
+    files, options["companions"] = gather(given.files, given.inventory, given.event)
+    as_typed = {path.parent.resolve() / path.name: path for path in given.files}
+    parts: list[Part] = []
+    failures: list[str] = []
+    unchosen = []
+    for path in (as_typed.get(file, file) for file in files):
         try:
-            channels = [describe(record, path) for record in read(path, **options)]
+            parts += survey(path, options)
+            failures += filter(None, [parts[-1].broken_members])
+        except NoChannel as error:
+            unchosen.append(error)
         except InputError as error:
-            print(f"gapspec {command}: {_printable(str(error))}", file=sys.stderr)
-            status = 1
-            continue
-        listed += channels
-        if not given.json:
-            print("\n".join(map(_printable, _lines(channels))))
-    if given.json and listed:
-        print(json.dumps(listed, indent=1))
-    return status
+            failures.append(str(error))
+    for failure in failures:
+        print(f"gapspec {command}: {printable(failure)}", file=sys.stderr)
+    if unchosen and not parts:
+        raise unchosen[0]
+    by_file = _described(parts, options)
+    if not given.json:
+        for channels in by_file:
+            print("\n".join(map(printable, _lines(channels))))
+    elif by_file:
+        print(json.dumps([channel for channels in by_file for channel in channels], indent=1))
+    return 1 if failures else 0
+
+
+def _described(parts: list[Part], options: dict[str, Any]) -> list[list[dict[str, Any]]]:
+    """Each file's channels, as a batch reads them: with what the station's other files show about them."""
+    by_file: dict[Path, dict[int, dict[str, Any]]] = {part.path: {} for part in parts}
+    for members in group(parts):
+        places = [(part.path, place) for part in members for place in part.places]
+        for (path, place), record in zip(places, read_recording(members, options), strict=True):
+            by_file[path][place] = describe(record, path)
+    return [[channels[place] for place in sorted(channels)] for channels in by_file.values()]
 
 
 def describe(record: Record, path: Path) -> dict[str, Any]:
@@ -52,6 +77,12 @@ def describe(record: Record, path: Path) -> dict[str, Any]:
         "format": details.pop("format"),
         "record": record.name,
         "component": record.component,
+        "instrument": Label.of(record).instrument or None,
+        "azimuth_deg": record.azimuth_deg,
+        "dip_deg": record.dip_deg,
+        "depth_m": record.depth_m,
+        "flat_band_hz": record.response and record.response.flat_band_hz,
+        "epicentral_distance_km": Recording((record,)).epicentral_distance_km,
         "start_time": record.start_time and record.start_time.isoformat(),
         "dt_s": record.dt_s,
         "samples": record.values.size,
@@ -64,31 +95,59 @@ def describe(record: Record, path: Path) -> dict[str, Any]:
         "clipped_samples": int(record.clipped.sum()),
         "rails": record.clip and [rail if np.isfinite(rail) else None for rail in record.clip],
         "findings": record.findings,
+        "faults": record.faults,
         "details": details,
     }
 
 
 def _lines(channels: list[dict[str, Any]]) -> list[str]:
     first = channels[0]
-    site = [str(first["details"][key]) for key in ("event", "station") if key in first["details"]]
     one_record = len({channel["record"] for channel in channels}) == 1
-    lines = [f"{first['file']}: {'; '.join([first['format'], *site * one_record])}"]
+    instruments = dict.fromkeys(channel["instrument"] for channel in channels)
+    title = [first["format"], *([_event(first), *instruments] if one_record else [])]
+    lines = [f"{first['file']}: {'; '.join(filter(None, title))}"]
     for channel in channels:
         lines.append(
             f"  {channel['component']}: {channel['samples']:,} samples at {1 / channel['dt_s']:.6g} Hz "
             f"({channel['samples'] * channel['dt_s']:.6g} s), {_peak(channel)}; {_damage(channel)}"
         )
-        lines += [f"    {finding}" for finding in channel["findings"]]
+        faults = [f"Unreliable: {fault}" for fault in channel["faults"]]
+        lines += [f"    {line}" for line in (_sensor(channel), *faults, *channel["findings"]) if line]
     units = {channel["units"] for channel in channels}
     if units & {"counts", "unknown"}:
-        lines.append(f"  For physical units, give {'--inventory or ' * ('counts' in units)}--units.")
+        options = f"{option('inventory')} or {option('units')}" if "counts" in units else option("units")
+        lines.append(f"  For physical units, give {options}.")
     return lines
+
+
+def _event(channel: dict[str, Any]) -> str:
+    details, distance_km = channel["details"], channel["epicentral_distance_km"]
+    facts = [details.get("event") or details.get("origin_time")]
+    if "magnitude" in details:
+        facts.append(f"{details.get('magnitude_type', 'M')} {details['magnitude']}")
+    if distance_km is not None:
+        facts.append(f"{distance_km:,.1f} km away")
+    return ", ".join(map(str, filter(None, facts)))
+
+
+def _sensor(channel: dict[str, Any]) -> str:
+    """Its orientation and its response, as far as they are known."""
+    details = channel["details"]
+    wording = {"azimuth_deg": "azimuth {:g}°", "dip_deg": "dip {:g}°", "depth_m": "depth {:g} m"}
+    facts = [text.format(channel[key]) for key, text in wording.items() if channel[key] is not None]
+    if channel["flat_band_hz"]:
+        low_hz, high_hz = channel["flat_band_hz"]
+        facts.append(f"full response, flat from {round(low_hz, 4):.2g} to {high_hz:.3g} Hz")
+    elif "flat_above_hz" in details:
+        facts.append(f"only a sensitivity, which holds above {details['flat_above_hz']:g} Hz")
+    source = f" ({details['inventory_file']})" if "inventory_file" in details else ""
+    return f"Sensor: {', '.join(facts)}{source}." if facts else ""
 
 
 def _peak(channel: dict[str, Any]) -> str:
     if channel["peak"] is None:
         return "nothing observed"
-    text = f"peak {'at least ' * bool(channel['clipped_samples'])}{channel['peak']:.6g} "
+    text = f"{'peak at least' if channel['clipped_samples'] else 'peak'} {channel['peak']:.6g} "
     if channel["pga_m_s2"] is not None:
         return f"{text}m/s2 ({channel['peak'] / G_M_S2:.3g} g)"
     text += "in unknown units" if channel["units"] == "unknown" else channel["units"]
@@ -98,9 +157,4 @@ def _peak(channel: dict[str, Any]) -> str:
 def _damage(channel: dict[str, Any]) -> str:
     counts = {kind: channel[f"{kind}_samples"] for kind in ("missing", "clipped")}
     parts = [f"{count:,} {kind} ({count / channel['samples']:.1%})" for kind, count in counts.items() if count]
-    return ", ".join(parts) or "no damage"
-
-
-def _printable(line: str) -> str:
-    """A name in a file must not move the cursor or start a line."""
-    return "".join(character if character.isprintable() else "?" for character in line)
+    return ", ".join(parts) or ("unreliable" if channel["faults"] else "no damage")

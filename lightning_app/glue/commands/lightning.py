@@ -1,5 +1,6 @@
 """`gapspec fit`, `validate`, `test` and `predict`: LightningCLI, with gapspec's callbacks and its kind of errors."""
 
+import copy
 import logging
 import re
 import textwrap
@@ -15,22 +16,26 @@ from pytorch_lightning.cli import ArgsType, LightningArgumentParser, LightningCL
 from pytorch_lightning.loggers import CSVLogger
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
-from lightning_app.glue.results.names import safe_name
-from lightning_app.glue.settings_files import resolved
-from lightning_app.glue.training import tracking
+from lightning_app.glue.commands import like
+from lightning_app.glue.settings_files import as_setting, resolved
+from lightning_app.glue.training.callbacks import dashboards
+from lightning_app.glue.training.callbacks.comparison import Comparison
+from lightning_app.glue.training.callbacks.export import ExportWeights
+from lightning_app.glue.training.callbacks.prediction import Prediction
+from lightning_app.glue.training.callbacks.scoring import Scoring
 from lightning_app.glue.training.data import ImputerData
 from lightning_app.glue.training.module import ImputerModule
-from lightning_app.glue.training.prediction import Prediction
 from lightning_app.glue.training.runs import (
-    ExportWeights,
     LoggedConfig,
     WholeCheckpointIO,
+    best_checkpoint,
     check_resumable,
     last_checkpoint,
 )
-from lightning_app.glue.training.scoring import Scoring
 from lightning_app.networks import checkpoints
-from lightning_app.numerics.errors import InputError
+from lightning_app.networks.windowed import WindowImputer
+from lightning_app.numerics.errors import InputError, spelled
+from lightning_app.writing.names import safe_name
 
 TRAINER_DEFAULTS = {
     "devices": 1,
@@ -39,6 +44,7 @@ TRAINER_DEFAULTS = {
     "enable_model_summary": False,
     "use_distributed_sampler": False,
 }
+_LAST: dict[str, Any] = {"filename": "last", "enable_version_counter": False, "save_on_train_epoch_end": True}
 # Lightning's advice that does not apply here, and notices about its own use of other libraries.
 _IRRELEVANT = (
     "LightningCLI's args parameter",
@@ -47,6 +53,7 @@ _IRRELEVANT = (
     "Couldn't infer the batch indices",
     "The dirpath has changed",
     ".*LeafSpec",
+    ".*configure_optimizers` will be overridden",
 )
 _TRIED = (
     "Does not validate against any",
@@ -65,9 +72,11 @@ _TRIED = (
 def main(command: str, arguments: Sequence[str]) -> int:
     if not any(re.match(r"-[ch]|--(config|model|print_config)|--.*help", word) for word in arguments):
         raise InputError(f"give a model's config with --config: a path, or one of {', '.join(checkpoints.SHIPPED)}")
+    arguments, record = like.expanded(arguments) if command == "fit" else (arguments, [])
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
-    with warnings.catch_warnings():
+    strict = {"exit_on_error": False}
+    with warnings.catch_warnings(), spelled(_as_data_setting):
         for message in _IRRELEVANT:
             warnings.filterwarnings("ignore", message)
         warnings.filterwarnings("ignore", category=DeprecationWarning, module="pytorch_lightning")
@@ -80,29 +89,28 @@ def main(command: str, arguments: Sequence[str]) -> int:
                 save_config_callback=LoggedConfig,
                 trainer_defaults=TRAINER_DEFAULTS,
                 seed_everything_default=0,
-                auto_configure_optimizers=False,
-                parser_kwargs={"prog": "gapspec", "exit_on_error": False},
+                parser_kwargs={"prog": "gapspec", **strict, "fit": {"epilog": like.HELP, **strict}},
                 args=[command, *resolved(arguments)],
             )
         except (ArgumentError, MisconfigurationException) as error:
             raise InputError(f"{_gist(error)} (`gapspec {command} --help` lists the options)") from error
-        except InputError as error:
-            raise InputError(_with_own_flags(str(error))) from error
-    tracking.finish(cli.trainer)
+    dashboards.finish(cli.trainer)
+    if record and cli.trainer.is_global_zero and cli.export.path.is_file():
+        kind = checkpoints.kind_of(type(cli.model.network))
+        line = like.reconstruct_command(record, cli.export.path, None if kind in checkpoints.KINDS else kind)
+        print(f"To complete the record:\n  {line}")
     return 0
 
 
-def _with_own_flags(message: str) -> str:
-    """The readers' messages name the flags of `gapspec reconstruct`; here those options belong to the data."""
-    message = re.sub(r"--units\b", "--data.units", re.sub(r"--dt\b", "--data.dt_s", message))
-    message = re.sub(r"--channel\b", "--data.reading.channels", message).replace("--no-detect", "--detect false")
-    flags = r"--(quantity|inventory|start|end|missing|fill-value|clip|detect|blank-lines)\b"
-    return re.sub(flags, lambda flag: f"--data.reading.{flag[1].replace('-', '_')}", message)
+def _as_data_setting(name: str, value: object) -> str:
+    """Here the reading options belong to the data, which takes two of them directly."""
+    spelling = as_setting(name, value, "data.")
+    return spelling.replace("reading.", "", 1) if name in ("dt_s", "units") else spelling
 
 
 def _gist(error: BaseException) -> str:
     """A parsing error without the list of types that jsonargparse tried."""
-    lines = (line.strip(" -") for line in str(error).splitlines())
+    lines = (line.strip().removeprefix("- ") for line in str(error).splitlines())
     return textwrap.shorten(" ".join(dict.fromkeys(line for line in lines if not line.startswith(_TRIED))), 500)
 
 
@@ -121,32 +129,40 @@ class Command(LightningCLI):
         parser.add_lightning_class_args(Scoring, "scoring")
         parser.add_lightning_class_args(Prediction, "prediction")
         parser.add_lightning_class_args(ModelCheckpoint, "checkpoint")
-        parser.set_defaults(
-            {
-                "checkpoint.filename": "last",
-                "checkpoint.enable_version_counter": False,
-                "checkpoint.save_on_train_epoch_end": True,
-            }
-        )
+        parser.set_defaults({f"checkpoint.{name}": value for name, value in _LAST.items()})
 
     def parse_arguments(self, parser: LightningArgumentParser, args: ArgsType) -> None:
         """Settle where the weights come from, before Lightning opens any file."""
         super().parse_arguments(parser, args)
         command = self.config.subcommand
         options = self.config[command]
-        if options.ckpt_path == "last":
-            options.ckpt_path = last_checkpoint(self._runs(options))
+        if find := {"last": last_checkpoint, "best": best_checkpoint}.get(str(options.ckpt_path)):
+            options.ckpt_path = find(self._runs(options))
+        if (monitor := options.checkpoint.monitor) and options.checkpoint.filename == "last":
+            options.checkpoint.filename = "best"
+            options.checkpoint.save_on_train_epoch_end = None if monitor.startswith("val") else True
         if command == "fit":
             if options.ckpt_path:
                 stored = checkpoints.read_checkpoint(options.ckpt_path)
                 check_resumable(options.ckpt_path, stored, self._parser(command).dump(options))
             return
+        # A run's config.yaml names what that run started from, which gives way to what is typed.
+        sources = {"weights", "ckpt_path"}
+        words = args if isinstance(args, list) else []
+        if typed := sources & {word.partition("=")[0][2:] for word in words if word.startswith("--")}:
+            for name in sources - typed:
+                options[name] = None
         if bool(options.weights) == bool(options.ckpt_path):
             raise InputError(
                 f"`{command}` needs trained weights: give either --weights, with a path or one of "
                 f"{', '.join(checkpoints.SHIPPED)}, or --ckpt_path"
             )
         options.weights, options.ckpt_path = str(options.weights or options.ckpt_path), None
+        if command == "predict":
+            options.return_predictions = False  # each is written, and then let go
+
+    def _parse_ckpt_path(self) -> None:
+        """Lightning would import the class that a checkpoint names. The config has been checked against it instead."""
 
     def instantiate_classes(self) -> None:
         try:
@@ -161,39 +177,49 @@ class Command(LightningCLI):
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         options = self.config_init[str(self.subcommand)]
         runs, loggers = self._runs(options), options.trainer.logger
-        dashboards = loggers if isinstance(loggers, list) else [] if loggers in (None, True, False) else [loggers]
-        settings = {**options.trainer, "logger": [CSVLogger(runs.parent, runs.name), *dashboards], **kwargs}
-        callbacks: list[Callback] = [options.scoring, options.prediction, ExportWeights()]
+        others = loggers if isinstance(loggers, list) else [] if loggers in (None, True, False) else [loggers]
+        settings = {**options.trainer, "logger": [CSVLogger(runs.parent, runs.name), *others], **kwargs}
+        self.comparison, self.export = Comparison(options.scoring), ExportWeights()
+        callbacks: list[Callback] = [options.scoring, options.prediction, self.comparison, self.export]
         if settings["enable_checkpointing"] is not False:
             callbacks.append(options.checkpoint)
+            if options.checkpoint.monitor:  # it saves only on an improvement, so another must keep the last
+                callbacks.append(ModelCheckpoint(options.checkpoint.dirpath, **_LAST))
         if self.subcommand == "predict":
-            settings["enable_progress_bar"] = False  # the callback has a finer one
+            # The module has a finer progress bar, and draws are made in full precision.
+            settings |= {"enable_progress_bar": False, "precision": "32-true"}
         trainer = self._instantiate_trainer(settings, callbacks)
         trainer.strategy.checkpoint_io = WholeCheckpointIO()
         return trainer
 
     def after_instantiate_classes(self) -> None:
         options = self.config_init[str(self.subcommand)]
-        if options.ckpt_path:
-            if self.trainer.is_global_zero:
-                print(f"resuming from {options.ckpt_path}")
-        elif options.weights:
+        if options.ckpt_path and self.trainer.is_global_zero:
+            print(f"resuming from {options.ckpt_path}")
+        if options.weights:
             self._load(options.weights)
-            options.prediction.method, options.prediction.model = options.weights, checkpoints.identity(options.weights)
+            if self.trainer.is_global_zero:  # a run's config.yaml names those that it started from, not its own
+                print(f"{'starting from' if self.subcommand == 'fit' else 'running'} the weights {options.weights}")
+            options.prediction.weights = options.weights
         if self.subcommand == "predict":
-            self.datamodule.channels  # noqa: B018  (a bad file is refused before a run's folder is made)
+            self.datamodule.setup("predict")  # so that a bad file is refused before a run's folder is made
 
     def _load(self, source: str) -> None:
-        stored = checkpoints.read_checkpoint(source)
-        theirs, ours = stored[checkpoints.STAMP]["kind"], checkpoints.stamp(self.model.network)["kind"]
-        if theirs != ours:
+        stored, network = checkpoints.read_checkpoint(source), self.model.network
+        theirs, ours = stored[checkpoints.STAMP]["kind"], checkpoints.kind_of(type(network))
+        if not checkpoints.is_of_kind(type(network), theirs):
             raise InputError(
                 f"{source} holds a network of kind {theirs}, but the config's is {ours}; use its own config"
             )
-        if self.subcommand != "fit" and theirs in checkpoints.KINDS:
-            self.model.adopt(checkpoints.load_imputer(source))
-        else:  # the config's network, which may differ in what is not a weight, such as the dropout rate
-            checkpoints.load_weights(self.model.network, stored, source)
+        rebuilt = theirs in checkpoints.KINDS or isinstance(network, WindowImputer)
+        if self.subcommand == "fit" or not rebuilt:
+            # The config's network, which may differ in what is not a weight, such as the dropout rate.
+            checkpoints.load_weights(network, stored, source)
+        trained = checkpoints.load_imputer(source, type(network)) if rebuilt else copy.deepcopy(network)
+        if self.subcommand == "fit":
+            self.comparison.start = trained
+        else:
+            self.model.adopt(trained)
 
     @staticmethod
     def _runs(options: Any) -> Path:

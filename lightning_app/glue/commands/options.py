@@ -1,24 +1,32 @@
 """What the commands that write results and motions share."""
 
 import argparse
-from collections.abc import Iterable
 from pathlib import Path
 
-from lightning_app.glue.results.exports import FORMATS
+from lightning_app.networks.checkpoints import SHIPPED
 from lightning_app.numerics.errors import InputError
 
 
 def add_export_option(parser: argparse._ActionsContainer, default: str) -> None:
+    from lightning_app.writing.exports import FORMATS
+
     # One word at a time, or it would swallow a file's name after it.
     text = f"write the draws as {', '.join(FORMATS)}; repeat it, or use commas, for several (default: {default})"
     parser.add_argument("--export", action="append", default=[], metavar="FORMAT", help=text)
 
 
-def export_formats(given: Iterable[str]) -> tuple[str, ...]:
-    formats = {name.strip().lower() for names in given for name in names.split(",")}
-    if unknown := formats - set(FORMATS):
-        raise InputError(f"there is no export format {min(unknown)!r}; choose from {', '.join(FORMATS)}")
-    return tuple(sorted(formats))
+def add_worker_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--jobs", type=int, metavar="N", help="processes at once (default: the cores, once the work proves long)")
+    add("--scheduler", type=str, metavar="ADDRESS", help="work on this Dask cluster, which must share the disk")
+
+
+def add_network_options(parser: argparse._ActionsContainer) -> None:
+    add = parser.add_argument
+    add("--method", default="default", metavar="NAME", help=f"{', '.join(SHIPPED)}, or a checkpoint's path")
+    add("--network", dest="network_class", metavar="MODULE.CLASS", help="your own class, if the checkpoint holds one")
+    add("--device", help="where the network runs: cpu (the default), cuda, cuda:N or mps")
+    add("--apart", action="store_true", help="complete each channel on its own, not with the others")
 
 
 def check_out(out: Path) -> None:

@@ -3,26 +3,25 @@
 import hashlib
 import itertools
 import json
-from collections import Counter
-from dataclasses import dataclass, field, replace
-from fractions import Fraction
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.signal import resample_poly
 
-import lightning_app
-from lightning_app.glue.reconstruction import check_size
+from lightning_app.analysis.ensemble import check_size
+from lightning_app.analysis.study import Case, Model, grid_of, label_of, strong_part
 from lightning_app.glue.settings_files import check_reading
-from lightning_app.glue.simulation_sets import load_folder, signature
+from lightning_app.glue.simulation_sets import signature
 from lightning_app.networks.checkpoints import identity
 from lightning_app.numerics.baselines import FILLS
-from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.errors import InputError, option
+from lightning_app.numerics.hiding import without
 from lightning_app.numerics.patterns import lose
-from lightning_app.numerics.record import Floats, Record
 from lightning_app.numerics.simulators import Simulator
+from lightning_app.reading import read
+from lightning_app.reading.simulations import load_folder
 
 FORMAT_VERSION = 1  # part of every key, so files of another version are never read
 
@@ -31,32 +30,6 @@ def key_of(*parts: Any) -> str:
     """A file name for whatever follows from these plain values."""
     text = json.dumps([FORMAT_VERSION, *parts], sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-@dataclass(frozen=True)
-class Model:
-    """A network to train, with the arguments of its `WindowModule` as `settings`, or a ready method with none."""
-
-    family: str
-    label: str
-    key: str
-    settings: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, eq=False)
-class Case:
-    """One record under one mask. Every model is given the same cases."""
-
-    damaged: Record
-    truth: Floats
-    pattern: str
-    missing: float
-    repeat: int
-    key: str
-
-    @property
-    def name(self) -> str:
-        return f"{self.damaged.name} {self.damaged.component}"
 
 
 @dataclass(frozen=True)
@@ -106,7 +79,7 @@ class Study:
     def __post_init__(self) -> None:
         for name in ("records", "missing", "patterns"):
             if not getattr(self, name):
-                raise InputError(f"the study has no {name}; give --{name}")
+                raise InputError(f"the study has no {name}; give {option(name)}")
         for name in ("dt_s", "duration_s", "repeats"):
             if getattr(self, name) is not None and not 0 < getattr(self, name) < np.inf:
                 raise InputError(f"{name} must be positive, not {getattr(self, name)}")
@@ -119,10 +92,10 @@ class Study:
     @cached_property
     def models(self) -> list[Model]:
         """The grid's networks, then the ready methods."""
-        grid = [settings for entry in self.networks for settings in _product(entry)]
+        grid = [settings for entry in self.networks for settings in grid_of(entry)]
         training = self._training_key() if grid else ""
         models = [
-            Model(settings["architecture"], _label(settings, grid), key_of(training, settings), settings)
+            Model(settings["architecture"], label_of(settings, grid), key_of(training, settings), settings)
             for settings in grid
         ]
         # A ready model is known by its weights, so new weights redo its cells and no others.
@@ -133,10 +106,10 @@ class Study:
     def cases(self) -> list[Case]:
         cases = []
         for path in self.records:
-            for record in lightning_app.read(path, **self.reading):
+            for record in read(path, **self.reading):
                 if record.lost.any():
                     raise InputError(f"{path} has {record.lost.sum():,} lost samples; a study needs complete records")
-                whole = self._prepared(record)
+                whole = strong_part(record, self.dt_s, self.duration_s)
                 check_size(whole, self.draws, self.seed)
                 if not np.ptp(whole.values):
                     raise InputError(f"{path}: channel {record.component} is constant")
@@ -144,10 +117,7 @@ class Study:
                     damage = (pattern, share, repeat, self.gaps, self.dt_s, self.duration_s, self.seed)
                     key = key_of(record.fingerprint, record.dt_s, damage)
                     lost = lose(whole.values.size, pattern, share, np.random.default_rng(int(key, 16)), self.gaps)
-                    if not lost.any():
-                        raise InputError(f"a missing share of {share:g} loses no sample of {path}")
-                    damaged = replace(whole, values=np.where(lost, np.nan, whole.values))
-                    cases.append(Case(damaged, whole.values, pattern, share, repeat, key))
+                    cases.append(Case(without(whole, lost), whole, pattern, share, repeat, key))
         return list({case.key: case for case in cases}.values())
 
     def cell_path(self, model: Model, case: Case) -> Path:
@@ -165,35 +135,3 @@ class Study:
             raise InputError("there is nothing to train on; give a simulator or data.folder")
         data = {name: value for name, value in self.data.items() if name not in ("folder", "cache_dir")}
         return key_of(source, data, self.trainer, self.seed)
-
-    def _prepared(self, record: Record) -> Record:
-        values, dt_s = record.values - record.values.mean(), self.dt_s or record.dt_s
-        ratio = Fraction(record.dt_s / dt_s).limit_denominator(1000)
-        if not 0 < ratio <= 100 or abs(ratio * dt_s / record.dt_s - 1) > 1e-4:
-            raise InputError(f"cannot resample {record.name} from a step of {record.dt_s:g} s to {dt_s:g} s")
-        values = resample_poly(values, ratio.numerator, ratio.denominator)
-        if self.duration_s is not None:
-            length, energy = round(self.duration_s / dt_s), np.cumsum(values**2)
-            if length < 2:
-                raise InputError(f"duration_s = {self.duration_s:g} keeps too few samples at a step of {dt_s:g} s")
-            onset = int(np.searchsorted(energy, 0.05 * energy[-1]))
-            values = values[max(0, min(onset - length // 5, values.size - length)) :][:length]
-        return replace(record, values=values, dt_s=dt_s, clip=None)
-
-
-def _product(entry: dict[str, Any]) -> list[dict[str, Any]]:
-    if "architecture" not in entry:
-        raise InputError(f"each entry of networks needs an architecture, and {entry} has none")
-    axes = [value if isinstance(value, list) else [value] for value in entry.values()]
-    if not all(axes):
-        raise InputError(f"an axis of the grid has no values in {entry}")
-    return [dict(zip(entry, values, strict=True)) for values in itertools.product(*axes)]
-
-
-def _label(settings: dict[str, Any], grid: list[dict[str, Any]]) -> str:
-    """The architecture, and whatever tells this network from the others of its kind."""
-    kin = [other for other in grid if other["architecture"] == settings["architecture"]]
-    shared = Counter(name for other in kin for name in other if other[name] == settings.get(name))
-    short = {"window": "L", "horizon": "H"}
-    shown = [f"{short.get(k, k)}={v}" for k, v in settings.items() if k in short or shared[k] < len(kin)]
-    return " ".join([settings["architecture"], *shown])

@@ -8,13 +8,14 @@ from pytorch_lightning import Trainer, seed_everything
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 
-from lightning_app.glue.atomic import written_whole
-from lightning_app.glue.study.plan import Model, Study
+from lightning_app.analysis.study import Model
+from lightning_app.glue.study.plan import Study
 from lightning_app.glue.training.window_module import WindowModule, train
 from lightning_app.glue.training.windows import WindowData
 from lightning_app.networks.checkpoints import load_imputer, save_imputer
 from lightning_app.networks.imputer import Imputer
 from lightning_app.numerics.errors import InputError
+from lightning_app.writing.atomic import written_whole
 
 
 def trained(study: Study, model: Model) -> Imputer:
@@ -46,4 +47,4 @@ def trained(study: Study, model: Model) -> Imputer:
             raise SystemExit(143) from None  # Lightning's own status is 0, which a scheduler takes for success
         with written_whole(path) as draft:
             save_imputer(network, draft)
-    return load_imputer(path).to(device)
+    return load_imputer(path, type(module.network)).to(device)

@@ -1,19 +1,20 @@
 """What the callbacks need from every model's DataModule."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 from pytorch_lightning import LightningDataModule
 
-import lightning_app
+from lightning_app.glue.results.results import Results
 from lightning_app.glue.settings_files import check_reading
 from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Record
-from lightning_app.numerics.simulators.protocol import Simulation
+from lightning_app.numerics.recording import Recording
+from lightning_app.numerics.simulators.protocol import Simulation, Simulator
+from lightning_app.reading import read
+from lightning_app.reading.grouping import recordings
 
 Split = Literal["train", "val", "test"]
 
@@ -42,6 +43,13 @@ def split_whole(everything: Sequence[Simulation], held: int, seed: int) -> dict[
     return {"val": shuffled[:held], "test": shuffled[held : 2 * held], "train": shuffled[2 * held :]}
 
 
+class Completion:
+    """What `predict_step` takes and returns. Lightning leaves a plain class alone, but takes a dataclass apart."""
+
+    def __init__(self, recording: Recording, results: Results | None = None) -> None:
+        self.recording, self.results = recording, results or Results()
+
+
 class ImputerData(LightningDataModule, ABC):
     """Complete simulations to score a model on, and the user's damaged files to complete.
 
@@ -54,6 +62,9 @@ class ImputerData(LightningDataModule, ABC):
         reading: Other keyword arguments of `lightning_app.read`, such as inventory.
     """
 
+    simulator: Simulator | None = None
+    folder: Path | None = None
+
     def __init__(
         self,
         files: list[Path] | Path | None = None,
@@ -64,6 +75,7 @@ class ImputerData(LightningDataModule, ABC):
         super().__init__()
         self.files = [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files or []]
         self.reading: dict[str, Any] = {"dt_s": dt_s, "units": units, **(reading or {})}
+        self.recordings: list[Recording] = []
         self._loader: CountedLoader | None = None
         self._restored: dict[str, Any] = {}
         check_reading(self.reading)
@@ -72,12 +84,19 @@ class ImputerData(LightningDataModule, ABC):
     def held_out(self, split: Split) -> Sequence[Simulation]:
         """The complete "val" or "test" simulations: never trained on, and the same in every process."""
 
-    @cached_property
-    def channels(self) -> list[tuple[Path, Record]]:
-        """Every channel of `files`, with its file."""
-        if not self.files:
-            raise InputError("there is nothing to complete; name the damaged files with --data.files")
-        return [(file, record) for file in self.files for record in lightning_app.read(file, **self.reading)]
+    def scenario(self) -> dict[str, Any]:
+        """What the training data are, in plain values for the weights to record."""
+        if self.folder is not None:
+            return {"folder": Path(self.folder).resolve().name}
+        settings = getattr(self.simulator, "__dict__", {}).items()
+        plain = {name: value for name, value in settings if type(value) in (str, int, float, bool)}
+        return {"simulator": type(self.simulator).__name__, **plain}
+
+    def setup(self, stage: str) -> None:
+        if stage == "predict" and not self.recordings:
+            if not self.files:
+                raise InputError("there is nothing to complete; name the damaged files with --data.files")
+            self.recordings = recordings(read(self.files, **self.reading))
 
     def resumed(self, loader: Loader) -> Loader:
         """Tie a training loader's `state_dict` to the checkpoint, and return the loader.
@@ -95,6 +114,6 @@ class ImputerData(LightningDataModule, ABC):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._restored = state_dict
 
-    def predict_dataloader(self) -> Iterable[int]:
-        """Every channel's index, in every process. The callback shares out the draws; a sampler would repeat items."""
-        return range(len(self.channels))
+    def predict_dataloader(self) -> Iterator[Completion]:
+        """Every recording, in every process: the module shares out the draws."""
+        return map(Completion, self.recordings)

@@ -2,17 +2,12 @@
 
 from abc import abstractmethod
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torchmetrics import Metric
 
 from lightning_app.numerics import scores
 from lightning_app.numerics.record import Floats, Mask
-from lightning_app.numerics.spectra import psd
-
-TOP_SHARE_OF_NYQUIST = 0.8  # the paper stops at 20 Hz, on records at 50 Hz
-CALIBRATION_LEVELS = (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95)
 
 
 class EnsembleMetric(Metric):
@@ -24,8 +19,8 @@ class EnsembleMetric(Metric):
 
     def __init__(self) -> None:
         super().__init__()
-        for name in ("total", "count"):
-            self.add_state(name, torch.zeros((), dtype=torch.float64), dist_reduce_fx="sum")
+        self.add_state("total", torch.tensor(0.0), dist_reduce_fx="sum")  # not float64, which Apple's GPUs lack
+        self.add_state("count", torch.tensor(0), dist_reduce_fx="sum")
 
     @abstractmethod
     def score(self, ensemble: Floats, truth: Floats, *grid: Floats) -> Floats | Mask:
@@ -45,7 +40,7 @@ class MeanError(EnsembleMetric):
     """e (Eq. 22): the absolute error of the ensemble mean."""
 
     def score(self, ensemble: Floats, truth: Floats, *grid: Floats) -> Floats:
-        return np.abs(ensemble.mean(axis=0) - truth)
+        return scores.error(ensemble, truth)
 
 
 class Coverage(EnsembleMetric):
@@ -82,41 +77,3 @@ class WassersteinFourier(EnsembleMetric):
 
     def score(self, ensemble: Floats, truth: Floats, *grid: Floats) -> Floats:
         return scores.wasserstein_hz(grid[0], ensemble, truth, self.order)
-
-
-class ScoreCard(nn.Module):
-    """Every score of one method. Each record is scaled to unit variance, so that strong ones count no more."""
-
-    def __init__(self, levels: tuple[float, ...] = (0.95,)) -> None:
-        super().__init__()
-        self.e, self.e_lost, self.crps = MeanError(), MeanError(), CRPS()
-        self.psd_error_db, self.psd_crps_db = MeanError(), CRPS()
-        self.delta95, self.w_f_hz = IntervalWidth(), WassersteinFourier()
-        self.in_time, self.in_frequency = [Coverage(level) for level in levels], [Coverage(level) for level in levels]
-        for level, in_time, in_frequency in zip(levels, self.in_time, self.in_frequency, strict=True):
-            self.add_module(coverage_name(level, "time"), in_time)
-            self.add_module(coverage_name(level, "frequency"), in_frequency)
-
-    def update(self, ensemble: Floats, truth: Floats, lost: Mask, dt_s: float) -> None:
-        """Score complete records (draw, time) against the truth (time,)."""
-        ensemble, truth = ensemble / truth.std(), truth / truth.std()
-        frequency_hz, density = psd(np.vstack([truth, ensemble]), dt_s)
-        kept = frequency_hz <= TOP_SHARE_OF_NYQUIST * 0.5 / dt_s
-        frequency_hz, density = frequency_hz[kept], density[:, kept]
-        decibels = 10 * np.log10(density + np.finfo(float).tiny)
-        self.e.update(ensemble, truth)
-        for metric in (self.e_lost, self.crps, *self.in_time):
-            metric.update(ensemble[:, lost], truth[lost])
-        for metric in (self.delta95, *self.in_frequency):
-            metric.update(density[1:], density[0])
-        for metric in (self.psd_error_db, self.psd_crps_db):
-            metric.update(decibels[1:], decibels[0])
-        self.w_f_hz.update(density[1:], density[0], frequency_hz)
-
-    def compute(self) -> dict[str, float]:
-        """The scores over all processes, each of which must call this."""
-        return {name: float(metric.compute()) for name, metric in self.named_children() if isinstance(metric, Metric)}
-
-
-def coverage_name(level: float, domain: str) -> str:
-    return f"p{100 * level:.0f}_{domain}"

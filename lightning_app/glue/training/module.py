@@ -3,26 +3,40 @@
 from abc import abstractmethod
 from typing import Any
 
+import numpy as np
+import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
+from tqdm import tqdm
 
+from lightning_app.analysis.drawing import Drawing
+from lightning_app.analysis.settings import Measuring
+from lightning_app.glue.reconstruction import analysed
+from lightning_app.glue.results.results import Results
+from lightning_app.glue.training.data import Completion, ImputerData
+from lightning_app.glue.training.runs import gathered
 from lightning_app.networks.checkpoints import STAMP, stamp
 from lightning_app.networks.imputer import Imputer
+from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.simulators import Broad, Simulator
 
 
 class ImputerModule(LightningModule):
     """Holds a network, and makes checkpoints from which `load_imputer` can rebuild it.
 
-    A subclass adds `_elbo` and `configure_optimizers`. Imputation and its scores belong to the callbacks, which
-    call `network.impute`.
+    A subclass adds `elbo` and `configure_optimizers`.
+
+    Attributes:
+        drawing: How `predict_step` draws; by default as `reconstruct` does.
     """
 
     def __init__(self, network: Imputer) -> None:
         super().__init__()
         self.network = network
+        self.drawing: Drawing | None = None
 
     @abstractmethod
-    def _elbo(self, stage: str, batch: Any) -> Tensor:
+    def elbo(self, stage: str, batch: Any) -> Tensor:
         """The batch's negative ELBO, as `log_elbo` returns it."""
 
     def log_elbo(self, stage: str, nll: Tensor, kl: Tensor, batch_size: int) -> Tensor:
@@ -45,18 +59,39 @@ class ImputerModule(LightningModule):
         """Evaluate this trained network, as it was built, in place of the one that the config describes."""
         self.network = network
 
+    def wide_prior(self, start: Imputer) -> Simulator | None:
+        """What shipped weights know, and training that starts from `start` should not lose; None if nothing."""
+        return Broad()
+
+    def on_fit_start(self) -> None:
+        data = getattr(self.trainer, "datamodule", None)
+        self.network.card = {"scenario": data.scenario() if isinstance(data, ImputerData) else {}}
+
     def training_step(self, batch: Any, batch_idx: int) -> Tensor:
-        return self._elbo("train", batch)
+        return self.elbo("train", batch)
 
     def validation_step(self, batch: Any, batch_idx: int) -> None:
-        self._elbo("val", batch)
+        self.elbo("val", batch)
 
     def test_step(self, batch: Any, batch_idx: int) -> None:
-        self._elbo("test", batch)
+        self.elbo("test", batch)
 
-    def predict_step(self, batch: Any, batch_idx: int) -> int:
-        """Pass the channel's index on to the callback that completes it."""
-        return batch
+    def predict_step(self, batch: Completion, batch_idx: int) -> Completion:
+        """The recording with its results. Each process makes its share of the draws, and all return the whole."""
+        recording, drawing = batch.recording, self.drawing or Drawing(self.network)
+        mine = np.array_split(np.arange(drawing.draws), self.trainer.world_size)[self.global_rank].tolist()
+        layout, hidden = "{l_bar}{bar}| {elapsed}<{remaining}", None if self.trainer.is_global_zero else True
+        # A hair over 1, since shares that add up to 1 may round above it.
+        bar = tqdm(total=1 + 1e-6, desc=recording.name, bar_format=layout, leave=False, disable=hidden)
+        with bar, torch.autocast(self.device.type, enabled=False):
+            parts = [drawing.fills(recording, bar.update, mine)] if mine else []
+        fills = []
+        for shares in zip(*gathered(self.trainer, parts), strict=True):
+            if isinstance(shares[0], InputError):
+                raise shares[0]
+            fills.append(np.concatenate(shares))
+        results = Results(analysed(recording, fills, drawing, Measuring()).channels)  # type: ignore[arg-type]
+        return Completion(recording, results)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint[STAMP] = stamp(self.network)

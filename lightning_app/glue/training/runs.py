@@ -1,27 +1,39 @@
 """What a run leaves in its folder, runs/NAME/version_N: the config, checkpoints and the trained weights."""
 
+import inspect
+import pkgutil
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
 import yaml
-from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning import LightningModule, Trainer
 from pytorch_lightning.cli import SaveConfigCallback
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
-from lightning_app.glue.atomic import written_whole
-from lightning_app.networks.checkpoints import save_imputer
+from lightning_app.networks.checkpoints import read_checkpoint
 from lightning_app.numerics.errors import InputError
+from lightning_app.writing.atomic import written_whole
 
 _SETTINGS = "gapspec_settings"  # the key of a checkpoint's config
-# What may change on resuming: where things are kept, and the files that only `predict` reads.
-_FREE = ("cache_dir", "files", "dict_kwargs")
+_TRAINING = ("model", "data", "optimizer", "lr_scheduler")
+# What may change on resuming: where things are kept, who prepares them, and the files that only `predict` reads.
+_FREE = ("cache_dir", "num_workers", "files", "dict_kwargs")
 
 
 def run_folder(trainer: Trainer) -> Path:
     """Where this run writes. The first process broadcasts it, so every process must ask."""
     return Path(trainer.log_dir or trainer.default_root_dir)  # fast_dev_run has no log folder
+
+
+def gathered(trainer: Trainer, mine: list[Any]) -> list[Any]:
+    """The items of every process, in order of rank. Every process must ask."""
+    if trainer.world_size == 1:
+        return mine
+    each: list[Any] = [None] * trainer.world_size
+    torch.distributed.all_gather_object(each, mine)
+    return [item for items in each for item in items]
 
 
 def last_checkpoint(runs: Path) -> Path | None:
@@ -30,20 +42,40 @@ def last_checkpoint(runs: Path) -> Path | None:
     return max(found, key=lambda path: path.stat().st_mtime_ns, default=None)
 
 
+def best_checkpoint(runs: Path) -> Path | None:
+    """The one that the newest run of this name found best; its last, if it monitored nothing."""
+    if (last := last_checkpoint(runs)) is None:
+        return None
+    states = read_checkpoint(last).get("callbacks", {}).values()
+    named = (Path(state["best_model_path"]) for state in states if state.get("monitor") and state["best_model_path"])
+    best = next(named, last)
+    return next((path for path in (last.with_name(best.name), best) if path.is_file()), None)
+
+
 def check_resumable(source: str | Path, checkpoint: dict[str, Any], config_yaml: str) -> None:
     """Refuse to resume with another model or other data, which would pass the old weights off as trained on them."""
     if "optimizer_states" not in checkpoint:
         raise InputError(f"{source} holds weights alone, so cannot resume; start from --weights")
     config = yaml.safe_load(config_yaml)
     then, now = (
-        _flat({part: each[part] for part in ("model", "data")}) for each in (checkpoint.get(_SETTINGS, config), config)
+        _flat({part: each.get(part) for part in _TRAINING}) for each in (checkpoint.get(_SETTINGS, config), config)
     )
-    for name in now | then:
+    # A setting that the checkpoint's version did not have counts as left at its default.
+    for name in then | _flat({part: _changed(config.get(part)) for part in _TRAINING}):
         if then.get(name) != now.get(name):
             raise InputError(
                 f"{source} was trained with {name} {then.get(name)}, not {now.get(name)}; resume with the same "
                 "settings, start afresh under another --name, or give it as --weights to start from"
             )
+
+
+def _changed(settings: Any) -> Any:
+    """Settings without the arguments that are at their class's default."""
+    if not (isinstance(settings, dict) and "init_args" in settings):
+        return settings
+    parameters = inspect.signature(pkgutil.resolve_name(settings["class_path"])).parameters
+    defaults = {name: parameter.default for name, parameter in parameters.items()}
+    return {name: _changed(value) for name, value in settings["init_args"].items() if value != defaults.get(name)}
 
 
 def _flat(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -62,19 +94,6 @@ class WholeCheckpointIO(TorchCheckpointIO):
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         with written_whole(Path(path)) as draft:
             torch.save(checkpoint, draft)
-
-
-class ExportWeights(Callback):
-    """Writes weights.pt when training ends: the network without the optimiser, in the form that gapspec ships."""
-
-    def on_fit_start(self, trainer: Any, pl_module: Any) -> None:
-        self.path = run_folder(trainer) / "weights.pt"
-
-    def on_fit_end(self, trainer: Any, pl_module: Any) -> None:
-        if trainer.is_global_zero and not trainer.fast_dev_run:
-            with written_whole(self.path) as draft:
-                save_imputer(pl_module.network, draft)
-            print(f"wrote {self.path}")
 
 
 class LoggedConfig(SaveConfigCallback):

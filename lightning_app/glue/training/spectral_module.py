@@ -1,5 +1,8 @@
 """The LightningModule of the default method."""
 
+import itertools
+from typing import Any
+
 import numpy as np
 import torch
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
@@ -13,6 +16,7 @@ from lightning_app.networks.spectral.likelihood import record_nll
 from lightning_app.numerics.errors import InputError
 
 WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.7
+MIN_WARM_UP = 100  # steps; Muon takes full strides from the first, which would wreck trained weights
 
 
 class SpectralModule(ImputerModule):
@@ -50,28 +54,37 @@ class SpectralModule(ImputerModule):
         steps = self.trainer.estimated_stepping_batches
 
         def share(step: int) -> float:
-            return max(0, min((step + 1) / (WARM_UP_SHARE * steps), 1, (steps - step) / (COOL_DOWN_SHARE * steps)))
+            warm_up = max(WARM_UP_SHARE * steps, MIN_WARM_UP)
+            return max(0, min((step + 1) / warm_up, 1, (steps - step) / (COOL_DOWN_SHARE * steps)))
 
-        hidden = {name for name, _ in self.named_parameters() if "weight" in name and "head" not in name}
-        groups = [
-            {"params": [w for name, w in self.named_parameters() if (name in hidden) == kind], "orthogonal": kind}
-            for kind in (True, False)
-        ]
-        optimizer = Muon(groups, self.learning_rate)
+        optimizer = Muon(self._groups(), self.learning_rate)
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, share)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
 
-    def _elbo(self, stage: str, batch: Batch) -> Tensor:
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """A run of gapspec 0.1.0 lacks the last weights of each group. They join its optimiser with no history."""
+        for optimizer in checkpoint.get("optimizer_states", []):
+            unused = itertools.count(sum(len(group["params"]) for group in optimizer["param_groups"]))
+            for stored, group in zip(optimizer["param_groups"], self._groups(), strict=True):
+                stored["params"] += itertools.islice(unused, len(group["params"]) - len(stored["params"]))
+
+    def _groups(self) -> list[dict[str, Any]]:
+        hidden = {name for name, _ in self.named_parameters() if "weight" in name and "head" not in name}
+        return [
+            {"params": [w for name, w in self.named_parameters() if (name in hidden) == kind], "orthogonal": kind}
+            for kind in (True, False)
+        ]
+
+    def elbo(self, stage: str, batch: Batch) -> Tensor:
         data = getattr(self.trainer, "datamodule", None)
         if not isinstance(data, SpectralData):
             raise InputError("the default method trains on a SpectralData; set it as the config's data")
-        observations, rng = batch.damaged.observations, np.random.default_rng(batch.seed)
-        passes = list(self.network(observations, self.network.masks(len(observations), rng), rng))
-        nll = record_nll(passes, batch.log_spectrum, observations)
+        scenes, rng = batch.damaged.scenes, np.random.default_rng(batch.seed)
+        nll = record_nll(list(self.network(scenes, rng)), batch.log_spectrum, scenes)
         steps = (
             self.trainer.max_steps
             if self.trainer.max_steps > 0
             else (self.trainer.max_epochs or 1) * data.epoch_batches
         )
         records = data.record_count(max(1, steps) * self.trainer.world_size)
-        return self.log_elbo(stage, nll, self.network.kl(self.prior_length_scale) / records, len(observations))
+        return self.log_elbo(stage, nll, self.network.kl(self.prior_length_scale) / records, len(scenes))

@@ -1,7 +1,7 @@
 """The LightningModule of the papers' four networks."""
 
 import math
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from pytorch_lightning import Trainer
@@ -9,37 +9,46 @@ from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
 from lightning_app.glue.training.module import ImputerModule
-from lightning_app.glue.training.windows import Batch, WindowData
-from lightning_app.networks.checkpoints import STAMP
+from lightning_app.glue.training.windows import WindowBatch, WindowData
+from lightning_app.networks.checkpoints import STAMP, class_named, kind_of
 from lightning_app.networks.imputer import Imputer
 from lightning_app.networks.locked import dropout_masks
+from lightning_app.networks.muon import Muon
 from lightning_app.networks.papers import NETWORKS
 from lightning_app.networks.windowed import WindowImputer
 from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.simulators import Recorded, Simulator
 
 WARM_UP_SHARE = 0.05
+NARROW = 8  # a matrix with no more rows or columns than this takes samples in or gives them out
 
 
 class WindowModule(ImputerModule):
     """Trains one of the papers' networks on the negative ELBO (Eq. 15 of the journal paper), per window.
 
     Args:
-        architecture: The Bayesian LSTM, the LSTM autoencoder, the teacher-forced one or the dense network.
+        architecture: lstm, autoencoder, tf_autoencoder or dense; or a subclass of WindowImputer, by its path or as
+            class_path and init_args.
         window: L, the samples that a prediction sees.
         horizon: H, the samples predicted at once.
         hidden: Units in each layer.
         layers: Hidden layers. An autoencoder gives half to its encoder and half to its decoder.
         dropout: The probability that a mask drops a unit.
-        observation_noise: Add the likelihood's noise to each imputed sample. The papers do not.
+        observation_noise: Add the likelihood's noise to each sample that is drawn from the past. The papers do not.
         prior_length_scale: l in the weights' prior N(0, 1/l²), from which the weight decay follows.
-        learning_rate: Adam's peak rate. It rises over the first 5% of the steps and falls to zero as a cosine.
+        learning_rate: The peak rate. It rises over the first 5% of the steps and falls to zero as a cosine.
+        predicted_noise: The network gives each sample's noise level as well, of a Student-t likelihood.
+        both_sides: Draw from the samples after a gap as well as those before it, and always with noise.
+        gate_masks: Give each gate its own masks, and mask the raw samples too.
+        local_scale: Divide a record by its local RMS, and not by one RMS throughout.
+        muon: Take Muon's orthogonal steps for the hidden matrices, in place of Adam's. It needs fewer.
     """
 
     network: WindowImputer
 
     def __init__(
         self,
-        architecture: Literal["lstm", "autoencoder", "tf_autoencoder", "dense"] = "lstm",
+        architecture: str | dict[str, Any] | type[WindowImputer] = "lstm",
         window: int = 10,
         horizon: int = 1,
         hidden: int = 128,
@@ -48,13 +57,29 @@ class WindowModule(ImputerModule):
         observation_noise: bool = False,
         prior_length_scale: float = 1.0,
         learning_rate: float = 0.004,
+        predicted_noise: bool = False,
+        both_sides: bool = False,
+        gate_masks: bool = False,
+        local_scale: bool = True,
+        muon: bool = False,
     ) -> None:
-        if architecture not in NETWORKS:
-            raise InputError(f"no architecture {architecture!r}; choose from {', '.join(NETWORKS)}")
         if not 0 < learning_rate < math.inf:
             raise InputError(f"learning_rate must be positive, not {learning_rate}")
-        super().__init__(NETWORKS[architecture](window, horizon, hidden, layers, dropout, observation_noise))
+        network_class, own = _chosen(architecture)
+        network = network_class(
+            *(window, horizon, hidden, layers, dropout, observation_noise),
+            predicted_noise=predicted_noise,
+            both_sides=both_sides,
+            gate_masks=gate_masks,
+            local_scale=local_scale,
+            **own,
+        )
+        network.arguments |= own
+        super().__init__(network)
         self.save_hyperparameters(logger=False)
+        if isinstance(architecture, type):  # a checkpoint may hold plain values only
+            self.hparams["architecture"] = kind_of(architecture)
+        self.muon = muon
         self.observation_noise = observation_noise
         self.prior_length_scale, self.learning_rate = prior_length_scale, learning_rate
 
@@ -62,7 +87,12 @@ class WindowModule(ImputerModule):
         network.arguments["observation_noise"] |= self.observation_noise
         super().adopt(network)
 
+    def wide_prior(self, start: Imputer) -> Simulator | None:
+        dt_s = self.network.arguments["dt_s"]
+        return Recorded(dt_s=dt_s) if dt_s == start.arguments["dt_s"] == Recorded.dt_s else None
+
     def on_fit_start(self) -> None:
+        super().on_fit_start()
         self.network.arguments["dt_s"] = self._data.split("train")[0].dt_s
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -76,7 +106,11 @@ class WindowModule(ImputerModule):
         def share(step: int) -> float:
             return min(1, (step + 1) / (WARM_UP_SHARE * steps)) * (1 + math.cos(math.pi * min(1, step / steps))) / 2
 
-        optimizer = torch.optim.Adam(self.parameters(), self.learning_rate, betas=(0.9, 0.99))
+        optimizer: torch.optim.Optimizer = torch.optim.Adam(self.parameters(), self.learning_rate, betas=(0.9, 0.99))
+        if self.muon:
+            hidden = [weight for weight in self.parameters() if weight.ndim == 2 and min(weight.shape) > NARROW]
+            others = [weight for weight in self.parameters() if not any(weight is each for each in hidden)]
+            optimizer = Muon([{"params": hidden, "orthogonal": True}, {"params": others}], self.learning_rate)
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, share)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
 
@@ -87,17 +121,32 @@ class WindowModule(ImputerModule):
             raise InputError("the papers' networks train on a WindowData; set it as the config's data")
         return data
 
-    def _elbo(self, stage: str, batch: Batch) -> Tensor:
+    def elbo(self, stage: str, batch: WindowBatch) -> Tensor:
         network, size = self.network, len(batch.target)
         # Masks are drawn for the whole batch, so a window's mask does not depend on the number of devices.
         generator = torch.Generator(self.device).manual_seed(batch.seed)
-        uniform = torch.rand(size, network.mask_count, network.hidden, generator=generator, device=self.device)
+        shape = size, network.mask_count, network.hidden
+        uniform = torch.rand(shape, generator=generator, device=self.device, dtype=torch.float32)
         mine = slice(self.global_rank, None, self.trainer.world_size)
         masks = dropout_masks(uniform[mine], network.dropout).to(batch.context.dtype)
         # Scaled so that the mean over processes is the mean over windows, however unevenly they divide.
         nll = network.nll(batch.context[mine], masks, batch.target[mine]).sum() * self.trainer.world_size / size
         kl = network.kl(self.prior_length_scale) / self._data.window_count(network.window, network.horizon)
         return self.log_elbo(stage, nll, kl, size)
+
+
+def _chosen(architecture: str | dict[str, Any] | type[WindowImputer]) -> tuple[type[WindowImputer], dict[str, Any]]:
+    """The class, and the arguments that are its own."""
+    spec: Any = architecture if isinstance(architecture, dict) else {"class_path": architecture}
+    found = spec.get("class_path")
+    if isinstance(found, str) and (found in NETWORKS or "." in found):
+        found = class_named(found)
+    if not (isinstance(found, type) and issubclass(found, WindowImputer)) or spec.keys() - {"class_path", "init_args"}:
+        raise InputError(
+            f"no architecture {architecture!r}; choose from {', '.join(NETWORKS)}, or give the path of a subclass of "
+            "WindowImputer, as in mine.GRU"
+        )
+    return found, dict(spec.get("init_args") or {})
 
 
 def train(module: WindowModule, data: WindowData, **trainer_arguments: Any) -> WindowImputer:

@@ -9,14 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lightning_app.glue.simulation_sets import CACHE_DIR, load_folder, simulations
+from lightning_app.glue.simulation_sets import CACHE_DIR, simulations
 from lightning_app.glue.training.data import CountedLoader, ImputerData, Split, split_whole
 from lightning_app.numerics.envelope import offset_and_envelope
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.simulators.protocol import Simulation, Simulator
+from lightning_app.reading.simulations import load_folder
 
 
-class Batch(NamedTuple):
+class WindowBatch(NamedTuple):
     """Windows for all processes together; each takes its own rows."""
 
     context: Tensor  # (row, L)
@@ -33,12 +34,19 @@ class Windows(CountedLoader):
     """
 
     def __init__(
-        self, records: Sequence[Simulation], window: int, horizon: int, batch_size: int, seed: int, endless: bool
+        self,
+        records: Sequence[Simulation],
+        window: int,
+        horizon: int,
+        batch_size: int,
+        seed: int,
+        endless: bool,
+        local_scale: bool = True,
     ) -> None:
         length = window + horizon
         series, starts, end = [], [], 0
         for record in records:
-            offset, envelope = offset_and_envelope(record.values)
+            offset, envelope = offset_and_envelope(record.values, local_scale)
             series.append((record.values - offset) / envelope)
             starts.append(end + np.arange(record.values.size - length + 1))  # none spans two simulations
             end += record.values.size
@@ -51,7 +59,7 @@ class Windows(CountedLoader):
     def __len__(self) -> int:
         return math.ceil(self.starts.size / self.batch_size)
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[WindowBatch]:
         """Training carries on where it stopped; evaluation starts again, so that epochs are comparable."""
         if not self.endless:
             self.served = 0
@@ -63,7 +71,7 @@ class Windows(CountedLoader):
             rows = self.view[torch.as_tensor(order[index * self.batch_size :][: self.batch_size])]
             seed = int(np.random.SeedSequence([self.seed, sweep, index + 1]).generate_state(1)[0])
             self.served += 1
-            yield Batch(rows[:, : self.window], rows[:, self.window :], seed)
+            yield WindowBatch(rows[:, : self.window], rows[:, self.window :], seed)
 
 
 class WindowData(ImputerData):
@@ -99,8 +107,18 @@ class WindowData(ImputerData):
         self.held_out_share, self.batch_size, self.cache_dir = held_out_share, batch_size, cache_dir
         self._splits: dict[Split, list[Simulation]] = {}
 
+    def prepare_data(self) -> None:
+        """Fill the cache. Lightning has one process on each node do this while the others wait."""
+        if not (self.trainer and self.trainer.predicting):
+            self.split("train")
+
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        if stage != "predict":
+            self.split("train")
+
     def split(self, name: Split) -> list[Simulation]:
-        """The complete simulations of one set."""
+        """The complete simulations of one set. The first call loads and splits them all."""
         if not self._splits:
             everything = self._load()
             if len({f"{simulation.dt_s:.5g}" for simulation in everything}) > 1:
@@ -116,8 +134,8 @@ class WindowData(ImputerData):
         """N, the number of training windows."""
         return sum(max(0, simulation.values.size - window - horizon + 1) for simulation in self.split("train"))
 
-    def windows(self, split: Split, window: int, horizon: int) -> Windows:
-        return Windows(self.split(split), window, horizon, self.batch_size, self.seed, endless=split == "train")
+    def windows(self, split: Split, window: int, horizon: int, local_scale: bool = True) -> Windows:
+        return Windows(self.split(split), window, horizon, self.batch_size, self.seed, split == "train", local_scale)
 
     def train_dataloader(self) -> Windows:
         return self.resumed(self._for_model("train"))
@@ -130,12 +148,13 @@ class WindowData(ImputerData):
 
     def _for_model(self, split: Split) -> Windows:
         trainer: Any = self.trainer
-        return self.windows(split, trainer.lightning_module.network.window, trainer.lightning_module.network.horizon)
+        network = trainer.lightning_module.network
+        return self.windows(split, network.window, network.horizon, network.arguments["local_scale"])
 
     def _load(self) -> list[Simulation]:
         if self.folder is not None:
             return load_folder(Path(self.folder), dt_s=self.reading["dt_s"])
         if self.simulator is None:
             raise InputError("there is no training data; give --data.simulator or --data.folder")
-        # The cache is locked, so of several processes one generates and the others read.
+        # The cache is locked, so of several nodes one generates and the others read.
         return simulations(self.simulator, self.count, self.seed, Path(self.cache_dir))

@@ -1,7 +1,8 @@
-"""Inferring a record's spectrum, and drawing its lost samples."""
+"""Inferring a recording's spectra, and drawing its lost samples."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
@@ -11,22 +12,22 @@ from torch import Tensor
 
 from lightning_app.networks.imputer import Imputer, Progress, silent
 from lightning_app.networks.locked import dropout_masks
+from lightning_app.networks.spectral.completion import MIN_OBSERVED, Completion
+from lightning_app.networks.spectral.context import Known, Scene
+from lightning_app.networks.spectral.evidence import evidence, first_guess
+from lightning_app.networks.spectral.inference import infer
 from lightning_app.networks.spectral.refiner import Refiner
 from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.gaussian.conditioning import Conditional, Observation
-from lightning_app.numerics.gaussian.evidence import evidence, first_guess
-from lightning_app.numerics.gaussian.fields import perturbed, widened_at_peaks
-from lightning_app.numerics.gaussian.flats import Flats
+from lightning_app.numerics.gaussian.fields import Belief
 from lightning_app.numerics.gaussian.grid import FLOOR
-from lightning_app.numerics.gaussian.stops import with_coda
-from lightning_app.numerics.gaussian.whitening import MAX_ORDER, ORDER, Whitener
-from lightning_app.numerics.record import Floats, Record, spans
+from lightning_app.numerics.gaussian.posterior import Posterior
+from lightning_app.numerics.gaussian.tracks import Track
+from lightning_app.numerics.record import Floats, Record
+from lightning_app.numerics.recording import Recording
 
-SPECTRA = 32  # draw i comes from spectrum i mod SPECTRA, since one factorisation serves many draws
 REALISATIONS = 4  # of the weights, shared among the spectra
-MIN_OBSERVED, MIN_OBSERVED_SHARE = 32, 0.05
-BAND_CELLS = 12_000_000  # of a matrix: what a longer filter, or another thread, may take the working set up to
-_DRAW, _FIELDS, _MASKS, _EDGES = range(4)  # random streams
+SKIPPING = 0.65  # the share of training steps that leave out the early passes
+MIN_OBSERVED_SHARE = 0.05
 _THREADS = ThreadpoolController()
 
 
@@ -57,104 +58,86 @@ class SpectralImputer(Imputer):
 
     def masks(self, count: int, rng: np.random.Generator) -> Tensor:
         """`count` weight realisations, each to be kept over all times and passes."""
-        return dropout_masks(self._tensor(rng.random((4, count, self.hidden))), self.dropout)
+        return dropout_masks(self.refiner.tensor(rng.random((4, count, self.hidden))), self.dropout)
 
     def kl(self, length_scale: float) -> Tensor:
-        """The divergence from the prior N(0, 1/l²), up to a constant: l²/2 times each weight's expected square."""
+        """The divergence from the prior N(0, 1/l²), up to a constant: l²/2 times each weight's expected square.
+
+        A mask is 0 or 1/(1 - dropout), so it raises the expected square of the LSTM's weights by that factor.
+        """
         kept = {name: 1 - self.dropout if "weight_" in name else 1 for name, _ in self.named_parameters()}
-        squares = [kept[name] * weight.square().sum() for name, weight in self.named_parameters()]
+        squares = [weight.square().sum() / kept[name] for name, weight in self.named_parameters()]
         return length_scale**2 / 2 * torch.stack(squares).sum()
 
-    def forward(
-        self, observations: Sequence[Observation], masks: Tensor, rng: np.random.Generator
-    ) -> Iterator[tuple[Tensor, Tensor]]:
-        """The mean of ln S (batch, frame, knot) and the spreads of its error fields, after each pass."""
-        mean, memory = self._tensor(np.stack([first_guess(observation) for observation in observations])), None
+    def forward(self, scenes: Sequence[Scene], rng: np.random.Generator) -> Iterator[Belief[Tensor]]:
+        """The belief after each pass, about the channels of one scene after another. All have the same length.
+
+        The early passes count for little in the loss, so most training steps save their gradients and leave them out.
+        """
+        counts = [len(scene.observations) for scene in scenes]
+        masks = self.masks(len(scenes), rng)[:, np.repeat(np.arange(len(scenes)), counts)]
+        skipped = self.passes // 2 if self.training and rng.random() < SKIPPING else 0
+        trials = np.stack([first_guess(each) for scene in scenes for each in scene.observations])
+        rngs, memory = rng.spawn(len(scenes)), None
         for index in range(self.passes):
-            features = self._evidence(observations, mean, rng)
-            correction, spread, memory = self.refiner(features, index, masks, memory)
-            mean = mean.detach().clamp(FLOOR, -FLOOR) + correction
-            yield mean, spread
+            # The linear algebra runs in float64 on the CPU, whatever the network's device and precision.
+            with _THREADS.limit(limits=1, user_api="blas"), ThreadPoolExecutor(torch.get_num_threads()) as pool:
+                found = list(pool.map(evidence, scenes, np.split(trials, np.cumsum(counts)[:-1]), rngs))
+            with torch.no_grad() if index < skipped else nullcontext():
+                change, memory = self.refiner(self.refiner.inputs(found), index, masks, memory)
+            belief = change._replace(centre=self.refiner.tensor(trials) + change.centre)
+            trials = belief.centre.detach().cpu().double().numpy().clip(FLOOR, -FLOOR)
+            if index >= skipped:
+                yield belief
+
+    def posterior(self, scene: Scene, rng: np.random.Generator) -> Posterior:
+        """The scene's spectra and links, under weight realisations drawn with `rng`."""
+        return infer(self.refiner, scene, self.masks(REALISATIONS, rng), self.spread)
 
     def impute(self, record: Record, draws: Sequence[int], seed: int, progress: Progress = silent) -> Floats:
-        ensemble, indices, done = np.tile(record.values, (len(draws), 1)), np.asarray(draws, int), 0.0
-        if record.lost.any():
-            _require_enough(record)
-            flats = Flats(record)
-            places = flats.start + np.flatnonzero(flats.moving.lost)
-            wanted = np.isnan(flats.level[places])
-            if wanted.any():
-                for rows, filled in self._draws(flats.moving, indices, partial(record.rng, seed)):
-                    ensemble[np.ix_(rows, places[wanted])] = filled[:, wanted]
-                    progress(rows.size / indices.size)
-                done = 1.0
-            flats.fill(ensemble, (record.rng(seed, _EDGES, int(index)) for index in indices))
-        progress(1 - done)
+        ensemble = np.tile(record.values, (len(draws), 1))
+        (ensemble[:, record.lost],) = self.fill(Recording((record,)), draws, seed, progress)
         return ensemble
 
-    def _draws(
-        self, record: Record, indices: np.ndarray, rng: Callable[..., np.random.Generator]
-    ) -> Iterator[tuple[np.ndarray, Floats]]:
-        """For each spectrum in turn: which of `indices` it serves, and their lost samples (draw, lost)."""
-        observation = Observation.of(record)
-        low, high = record.clip or (-np.inf, np.inf)
-        least, most = np.where(observation.side > 0, high, -np.inf), np.where(observation.side < 0, low, np.inf)
-        peak = np.inf if observation.side.any() else np.abs(observation.values).max()
-        # A filter shorter than the gap cannot hold back its longest periods, and displacement would come out too large.
-        affordable = BAND_CELLS // least.size
-        order = max(ORDER, min(2 * int(np.diff(spans(record.lost)).max()), MAX_ORDER, affordable))
+    def fill(self, recording: Recording, draws: Sequence[int], seed: int, progress: Progress = silent) -> list[Floats]:
+        """Complete all channels together. Their order in the recording changes nothing."""
+        order = sorted(range(len(recording)), key=lambda number: recording.channels[number].fingerprint)
+        records = [recording.channels[number] for number in order]
+        tracks = [Track(r.values, *r.rails, recording.places[n].start) for n, r in zip(order, records, strict=True)]
+        for track in tracks:
+            _require_enough(track)
+        if not len(draws) or not any(track.places.size for track in tracks):
+            progress(1.0)
+            return [np.empty((len(draws), record.lost.sum())) for record in recording]
 
-        def fill(spectrum: int) -> tuple[np.ndarray, Floats]:
-            mean, spread = posteriors[spectrum // 2 % REALISATIONS]
-            # Spectra come in pairs with opposite errors, which halves the noise of having so few.
-            drawn = perturbed(mean, spread, (-1) ** spectrum * self.spread, peak, rng(_FIELDS, spectrum // 2))
-            conditional = Conditional(observation, Whitener(drawn, record.values.size, order))
-            rows = np.flatnonzero(indices % SPECTRA == spectrum)
-            filled = conditional.draw([rng(_DRAW, int(index)) for index in indices[rows]])
-            # Rounding can cross a rail.
-            return rows, (observation.centre + observation.scale * filled).clip(least, most)
-
-        # The matrices are small, so threads do better with a spectrum each than inside BLAS.
-        threads = max(1, min(torch.get_num_threads(), 8, affordable // order))
-        with _THREADS.limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
-            inferred = self.posteriors(with_coda(observation), rng(_MASKS))
-            posteriors = [(mean, widened_at_peaks(spread, record.clipped)) for mean, spread in inferred]
-            yield from pool.map(fill, np.unique(indices % SPECTRA).tolist())
-
-    @torch.inference_mode()
-    def posteriors(self, observation: Observation, rng: np.random.Generator) -> list[tuple[Floats, Floats]]:
-        """The mean and spreads of ln S under each weight realisation.
-
-        The passes before the last only look for a good whitener, and share the mean weights.
-        """
-        probes = np.random.default_rng(0)  # fixed, so that a change of scale or sign leaves the spectrum's shape alone
-        masks = self.masks(REALISATIONS, rng).split(1, dim=1)
-        mean, memory, last = self._tensor(first_guess(observation)[None]), None, self.passes - 1
-        with torch.autocast(mean.device.type, enabled=False):
-            for index in range(last):
-                features = self._evidence([observation], mean, probes)
-                correction, _, memory = self.refiner(features, index, torch.ones_like(masks[0]), memory)
-                mean = (mean + correction).clamp(FLOOR, -FLOOR)
-            features = self._evidence([observation], mean, probes)
-            outputs = (self.refiner(features, last, mask, memory) for mask in masks)
-            return [((mean + step)[0].double().cpu().numpy(), spread[0].cpu().numpy()) for step, spread, _ in outputs]
-
-    def _evidence(self, observations: Sequence[Observation], mean: Tensor, rng: np.random.Generator) -> Tensor:
-        """The linear algebra runs in float64 on the CPU, whatever the network's device and precision."""
-        trials = mean.detach().cpu().double().numpy().clip(FLOOR, -FLOOR)
-        return self._tensor(np.stack([evidence(*pair, rng) for pair in zip(observations, trials, strict=True)]))
-
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.refiner.place).contiguous()
+        streams = partial(_stream, [seed, *(record.fingerprint for record in records)])
+        completion = Completion(self.posterior, np.asarray(draws, int), streams, recording.dt_s, Known.of(recording))
+        with _THREADS.limit(limits=1, user_api="blas"):
+            fills = completion(tracks, progress)
+        for values, track in zip(fills, tracks, strict=True):
+            _hold_beyond_rails(values, track)
+        return [fills[place] for place in np.argsort(order)]
 
 
-def _require_enough(record: Record) -> None:
-    observed = record.values[~record.lost]
-    needed = max(MIN_OBSERVED, int(np.ceil(MIN_OBSERVED_SHARE * record.values.size)))
+def _stream(entropy: list[int], *key: int) -> np.random.Generator:
+    return np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=key))
+
+
+def _require_enough(track: Track) -> None:
+    if not track.places.size:
+        return
+    observed = track.values[~track.lost]
+    needed = max(MIN_OBSERVED, int(np.ceil(MIN_OBSERVED_SHARE * track.values.size)))
     if observed.size < needed:
         raise InputError(
-            f"only {observed.size:,} of {record.values.size:,} samples are observed, too few to infer a spectrum; "
+            f"only {observed.size:,} of {track.values.size:,} samples are observed, too few to infer a spectrum; "
             f"it takes {MIN_OBSERVED}, and {MIN_OBSERVED_SHARE:.0%} of the record"
         )
     if observed.min() == observed.max():
         raise InputError(f"every observed sample equals {observed[0]:g}, which says nothing about the lost ones")
+
+
+def _hold_beyond_rails(fills: Floats, track: Track) -> None:
+    """Rounding can cross a rail."""
+    values, low, high = (part[track.lost] for part in (track.values, track.low, track.high))
+    fills.clip(np.where(values >= high, high, -np.inf), np.where(values <= low, low, np.inf), out=fills)

@@ -13,36 +13,62 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lightning_app.numerics.gaussian.conditioning import Observation
-from lightning_app.numerics.gaussian.fields import SCALES, correlation
+from lightning_app.networks.spectral.context import Scene
+from lightning_app.numerics.gaussian.fields import SCALES, Belief, correlation
 from lightning_app.numerics.gaussian.grid import per_frame
+from lightning_app.numerics.gaussian.observation import Observation
 
 TAIL = 3.5**2  # past this many variances an error counts by its log, so that no one record takes over a step
+DEPTH = 4.0  # a truth further below the median counts as lying here: how deep a silence is hardly matters to a draw
 
 
-def record_nll(passes: Sequence[tuple[Tensor, Tensor]], truth: Tensor, observations: Sequence[Observation]) -> Tensor:
-    """The loss of a batch over all passes. Only the last is drawn from, so each counts half as much as the next."""
+def record_nll(passes: Sequence[Belief[Tensor]], truth: Tensor, scenes: Sequence[Scene]) -> Tensor:
+    """The loss of a batch over all passes. Only the last is drawn from, so each counts half as much as the next.
+
+    Where the truth is either silence or shaking, the likelihood hardly says where the median is. The mean absolute
+    error does, and is added.
+    """
     with torch.autocast(truth.device.type, enabled=False):
-        weight = _relevance(passes[-1][0].detach(), observations)
-        losses = torch.stack([box_nll(truth - mean, spread, weight) for mean, spread in passes])
-        return losses @ (np.log(2) * torch.arange(len(passes))).softmax(0).to(losses)
+        weight = _relevance(passes[-1], [each for scene in scenes for each in scene.observations])
+        losses = []
+        for belief in passes:
+            error = truth - belief.centre
+            off_median = (weight * error.abs()).mean()
+            error = error + (error.clamp(min=-DEPTH) - error).detach()
+            root = (error.square() + 1).sqrt()
+            gaussian, slope = error + belief.skew * (root - 1), 1 + belief.skew * error / root
+            losses.append(box_nll(gaussian, belief.spread, weight) - (weight * slope.log()).mean() + off_median / 3)
+        total = torch.stack(losses) @ (np.log(2) * torch.arange(len(passes))).softmax(0).to(truth)
+        counts = [len(scene.observations) for scene in scenes]
+        parts = (part.split(counts) for part in (gaussian.detach(), belief.spread.detach(), belief.loading, weight))
+        return total + sum(_shared_nll(*each) for each in zip(*parts, strict=True) if len(each[0]) > 1) / len(scenes)
 
 
-def _relevance(estimate: Tensor, observations: Sequence[Observation]) -> Tensor:
+def _shared_nll(error: Tensor, spread: Tensor, loading: Tensor, weight: Tensor) -> Tensor:
+    """What the loadings gain in the likelihood of the sum of one recording's errors, over independent ones."""
+    apart, common = spread.square().sum(0, keepdim=True), spread * loading
+    together = apart + common.sum(0, keepdim=True).square() - common.square().sum(0, keepdim=True)
+    error, weight = error.sum(0, keepdim=True), weight.mean(0, keepdim=True)
+    return box_nll(error, (together + 1e-8).sqrt(), weight) - box_nll(error, apart.sqrt(), weight)
+
+
+def _relevance(belief: Belief[Tensor], observations: Sequence[Observation]) -> Tensor:
     """Loud frames near lost samples, and a frame's stronger bands, matter most to the draws.
 
-    Loudness is judged from the estimate: weights that looked at the truth would bias the mean upwards.
+    Loudness is judged from the estimate: weights that looked at the truth would bias the mean upwards. A cell also
+    counts by its spread (Seitzer et al., 2022), or the sure cells' steep gradients would drown those of the gaps.
     """
+    estimate, doubt = belief.centre.detach(), belief.spread.detach().norm(dim=-1).clamp(0.5, 2.5)
     lost = [per_frame(np.bincount(each.places, minlength=each.values.size).astype(float)) > 0 for each in observations]
     near = functional.avg_pool1d(torch.tensor(np.stack(lost)).to(estimate), 5, 1, 2)[..., None]
     peak = estimate.amax(2, keepdim=True)
     loudness = ((peak - peak.amax(1, keepdim=True)) / 3).exp()
-    weight = (0.25 + near) * (0.12 + loudness) * (0.25 + torch.sigmoid((estimate - peak + 13) / 2))
-    return weight / weight.mean((1, 2), keepdim=True)
+    weight = (0.18 + near) * (0.12 + loudness) * (0.25 + torch.sigmoid((estimate - peak + 13) / 2))
+    return doubt * weight / weight.mean((1, 2), keepdim=True)
 
 
 def box_nll(error: Tensor, spread: Tensor, weight: Tensor) -> Tensor:
-    """The weighted mean over boxes, without the constant.
+    """The mean over boxes, each times its weight, without the constant.
 
     Args:
         error: (batch, frame, knot).
@@ -52,8 +78,10 @@ def box_nll(error: Tensor, spread: Tensor, weight: Tensor) -> Tensor:
     strips, size = torch.cat([error[..., None], weight[..., None], spread], -1), 1
     frames = error.shape[1]
     total, shares = error.new_zeros(()), 0.0
-    for count in (1, 4, 4, frames):  # boxes of 1, 4 and 16 frames, and then of the whole record
+    for count in (1, 4, 4, 4, frames):  # boxes of 1, 4, 16 and 64 frames, and then of the whole record
         count = min(count, strips.shape[1])
+        if count == 1 < size:
+            break
         boxes, size, knots = _means(strips, 1, count), size * count, 1
         strips = boxes
         for group in (1, 4, 3, 4):  # of 1, 4, 12 and all 48 knots
@@ -63,7 +91,7 @@ def box_nll(error: Tensor, spread: Tensor, weight: Tensor) -> Tensor:
             square = mean_error.square() / variance
             nll = (square.clamp(max=TAIL) + TAIL * (square / TAIL).clamp(min=1).log() + variance.log()) / 2
             share = (size * knots) ** -0.2  # large boxes are few, and so noisy
-            total, shares = total + share * (nll * mean_weight).sum() / mean_weight.sum(), shares + share
+            total, shares = total + share * (nll * mean_weight).mean(), shares + share
     return total / shares
 
 

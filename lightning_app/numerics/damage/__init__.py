@@ -1,5 +1,5 @@
-"""Finding damage that looks like data: markers, spikes, filled gaps and clipping."""
+"""Finding damage that looks like data: markers, garbage, filled gaps, clipping and what a saturated sensor does."""
 
-from lightning_app.numerics.damage.search import Damage, find_damage
+from lightning_app.numerics.damage.search import Damage, Source, find_damage
 
-__all__ = ["Damage", "find_damage"]
+__all__ = ["Damage", "Source", "find_damage"]

@@ -1,34 +1,69 @@
-"""Rails: levels at which samples pile up because the instrument could go no further."""
+"""Rails: levels at which samples pile up because the instrument could go no further.
 
-from itertools import pairwise
+Each test here looks at the top of a signal. The low rail is the top of the signal turned over.
+"""
 
 import numpy as np
 
 from lightning_app.numerics.damage.levels import quantum, runs, unheld
 from lightning_app.numerics.record import Floats, Mask, spans
 
-Rails = tuple[float, float]
+Clip = tuple[float, float]  # the low rail and the high one, as in Record.clip
+NO_RAIL = np.inf
 BAND_WIDTHS = 0.04 / 1.5 ** np.arange(14)  # of the range: how far a plateau may lie below its overshoot
-WORD_BITS = (16, 24, 32)
+# A smooth crest spends 1 / (√2 - 1) = 2.4 times as long in a thin band at its top as in the band below. These are
+# the ratios that it cannot reach, with room for chance: in one level, and in a band that brief peaks end in.
+PILE_RATIO, CROWD_RATIO = 3.5, 3.0
+PLATEAU_CONTRAST = 4.0  # 1 for a smooth crest
 
 
-def find_rails(values: Floats) -> Rails | None:
-    """The low and the high rail, infinite on a side that is not clipped; None if neither is."""
+def find_rails(values: Floats, filtered: bool = False) -> Clip | None:
+    """The low and the high rail, infinite on a side that is not clipped; None if neither is.
+
+    Args:
+        values: (time,) with no NaN.
+        filtered: Whether a provider filtered them, which would have rounded off a true plateau.
+    """
     heights, lengths = runs(values)
     if heights.size < 5:
         return None
     lengths = unheld(lengths)
-    lengths[[0, -1]] = lengths[[0, -1]] == 1  # without padding
+    for end in (0, -1):
+        if lengths[end] > 1:  # padding
+            lengths[end] = 0
     values = np.repeat(heights, lengths)
-    low, high = -_rail(-values), _rail(values)
-    # Rails often mirror each other, and then a single sample on one side is evidence enough.
-    if values.min() == -values.max() and _piled_up(np.abs(values), 3):
-        top = values.max() * (1 - 1e-9)  # a computed tone's crests differ in their last digits
-        if not (_crests_of_a_tone(values >= top) or _crests_of_a_tone(np.abs(values) >= top)):
-            low, high = max(low, values.min()), min(high, values.max())
+    low, high = -_top_rail(-values), _top_rail(values)
+    if _mirrored(values):
+        low, high = max(low, values.min()), min(high, values.max())
     if low >= high or np.isinf([low, high]).all() or _two_levels(values):
         return None
+    if (low == -NO_RAIL and _one_flat_wave(values, high, filtered)) or (
+        high == NO_RAIL and _one_flat_wave(-values, -low, filtered)
+    ):
+        return None
     return float(low), float(high)
+
+
+def _one_flat_wave(values: Floats, rail: float, filtered: bool) -> bool:
+    """Whether all that reaches the rail is one wave, which lacks the marks of clipping and may be flat by chance."""
+    at = np.flatnonzero(values >= rail)
+    if at[-1] - at[0] >= 1.5 * at.size:
+        return False
+    wavering = values.max() - rail
+    if filtered and (wavering or at.size < 3):
+        return True
+    reach = 1 + at.size // 4
+    fall = rail - values.take([at[0] - reach, at[-1] + reach], mode="clip")
+    has_corners = fall.min() > 8 * max(wavering, quantum(values, np.array([rail]))[0] / 2)
+    return not has_corners
+
+
+def _mirrored(values: Floats) -> bool:
+    """Whether the extremes are equal and opposite rails. A single sample on one side is then evidence enough."""
+    if values.min() != -values.max() or not piled_up(np.abs(values), fewest=3):
+        return False
+    top = values.max() * (1 - 1e-9)  # a computed tone's crests differ in their last digits
+    return not (_crests_of_a_tone(values >= top) or _crests_of_a_tone(np.abs(values) >= top))
 
 
 def _two_levels(values: Floats) -> bool:
@@ -37,126 +72,127 @@ def _two_levels(values: Floats) -> bool:
     return bool(between < 0.01 * values.size and min(low, high) > 0.05 * values.size)
 
 
-def _rail(values: Floats) -> float:
-    if values.max() == 0:  # a signal that rests at zero
-        return np.inf
+def _top_rail(values: Floats) -> float:
+    """The high rail: the maximum if it is flat, and otherwise the inner edge of the band that it wavers in."""
     top = float(values.max())
-    rail = _plateau_edge(values)
-    rail = rail if rail <= top else _crowd_edge(values)
-    if _piled_up(values) and 2 * np.count_nonzero(values == top) > np.count_nonzero(values >= rail):
+    if top == 0:  # a signal that rests at zero
+        return NO_RAIL
+    crests = _crests_only(values)
+    edge = _plateau_edge(crests)
+    if edge == NO_RAIL:
+        edge = _crowd_edge(crests)
+    band_is_mostly_flat = 2 * np.count_nonzero(crests == top) > np.count_nonzero(crests >= edge)
+    if band_is_mostly_flat and piled_up(crests):
         rail = top
-    elif rail <= top and _round_crests(values, rail):
-        return np.inf
+    elif edge == NO_RAIL or _round_crests(values, edge):
+        return NO_RAIL
+    else:
+        rail = edge
     at_rail = values >= rail
-    # A one-sided pulse rises from a baseline, where the record begins, ends and mostly stays.
-    baseline = at_rail.mean() > 0.5 and at_rail[:5].any() and at_rail[-5:].any()
-    return np.inf if baseline or _crests_of_a_tone(at_rail) else rail
+    return NO_RAIL if _baseline_of_a_pulse(at_rail) or _crests_of_a_tone(at_rail) else rail
+
+
+def _crests_only(values: Floats) -> Floats:
+    """A long signal with what lies between its high crests cut short, which spares time and changes no verdict."""
+    if values.size < 20_000:
+        return values
+    highest_levels = np.unique(values[:: values.size // 20_000])[-256:]
+    high = values >= min(values.max() - 4 * BAND_WIDTHS[0] * np.ptp(values), highest_levels[0])
+    kept = high | np.roll(high, 1)
+    kept[[0, values.argmin(), -1]] = True
+    return values[kept]
+
+
+def _baseline_of_a_pulse(at_top: Mask) -> bool:
+    """A one-sided pulse leaves a level at which the record begins, ends and mostly stays."""
+    return bool(at_top.mean() > 0.5 and at_top[:5].any() and at_top[-5:].any())
 
 
 def _round_crests(values: Floats, rail: float) -> bool:
     """Whether the signal bends evenly through its visits to the top, as a sweep does. A plateau has corners."""
     bend = np.diff(values, 2)
     crests = [bend[start - 2 : stop] for start, stop in spans(values >= rail) if start > 1 and stop < bend.size]
-    return bool(crests and np.mean([np.ptp(crest) < -crest.mean() / 2 for crest in crests]) > 0.9)
+    even = [np.ptp(crest) < -crest.mean() / 2 for crest in crests]
+    return bool(even and np.mean(even) > 0.9)
 
 
 def _crests_of_a_tone(at_top: Mask) -> bool:
     """A steady tone with few samples a cycle also piles up at its top, but briefly and like clockwork."""
-    visits = spans(at_top)
-    if len(visits) < 4 or np.diff(visits).max() > 2:
+    starts, stops = spans(at_top).T
+    if starts.size < 4 or (stops - starts).max() > 2:
         return False
-    intervals = np.diff(visits[:, 0])
-    return bool(np.mean(intervals % np.median(intervals) == 0) > 0.8)
+    intervals = np.diff(starts)
+    whole_cycles = intervals % np.median(intervals) == 0
+    return bool(whole_cycles.mean() > 0.8)
 
 
-def _piled_up(values: Floats, fewest: int = 2) -> bool:
+def piled_up(values: Floats, fewest: int = 2) -> bool:
     """Whether more samples equal the maximum than chance, or a repeating waveform, explains."""
     depths, counts = np.unique(np.round((values.max() - values) / (np.ptp(values) or 1), 10), return_counts=True)
-    if depths.size < 8 or counts[0] < fewest:
+    on_top = counts[0]
+    if depths.size < 8 or on_top < fewest:
         return False
     # A repeating waveform visits the next levels as often, give or take its arithmetic.
-    excess = counts[0] / max(counts[1:][np.abs(depths[1:] - depth) < 1e-5].sum() for depth in depths[1:6])
-    # The top level of a rounded, smooth crest holds up to 2.4 times the samples of the next.
-    if excess > 3.5 and counts[0] >= 8:
+    on_next_levels = max(counts[1:][np.abs(depths[1:] - depth) < 1e-5].sum() for depth in depths[1:6])
+    excess = on_top / on_next_levels
+    if excess > PILE_RATIO and on_top >= 8:
         return True
-    tie_chance = np.diff(depths[:200]).min() / (depths[5] / 5)
-    return bool(excess > 1 and tie_chance ** (excess - 1) < 1e-3)
+    # Even a few ties are telling where the resolution is far finer than the spacing of the highest samples.
+    resolution, spacing = np.diff(depths[:200]).min(), depths[5] / 5
+    return bool(excess > 1 and (resolution / spacing) ** (excess - 1) < 1e-3)
+
+
+def _band_widths(values: Floats) -> Floats:
+    """The depths below the maximum to try, from the widest to the finest that the resolution can show."""
+    widths = BAND_WIDTHS * np.ptp(values)
+    resolution = quantum(values, values[[values.argmax()]])[0]
+    return widths[widths >= 2 * resolution]
 
 
 def _plateau_edge(values: Floats) -> float:
-    """The inner edge of an uneven plateau below the maximum, or infinity if there is none.
+    """The inner edge of an uneven plateau below the maximum.
 
     A smooth crest spends as long within a depth w of its top as between w and 4w. A plateau has no such shoulders.
     """
-    span = np.ptp(values)
-    depth = values.max() - values
-    finest = 2 * quantum(values, values[[values.argmax()]])[0]
-    best, plateau = 4.0, None
-    for width in (width for width in BAND_WIDTHS * span if width >= finest):
-        stays = spans(depth <= width)
-        stays = stays[(np.diff(stays)[:, 0] >= 3) & (stays[:, 0] > 0) & (stays[:, 1] < values.size)]
-        dwell = np.diff(stays).sum()
-        contrast = dwell / (np.count_nonzero((depth > width) & (depth <= 4 * width)) + 2)
-        if contrast > best and abs(values.max()) > 2 * width:
-            best, plateau = contrast, stays
-    if plateau is None:
-        return np.inf
-    core = np.concatenate([values[start + 1 : stop - 1] for start, stop in plateau])
-    lower, level = np.quantile(core, [0.1, 0.5])
-    if level == lower == values.max():
-        return float(level)
-    return float(values[values >= level - max(2.2 * (level - lower), 5e-4 * span)].min())
+    top = values.max()
+    depth = top - values
+    best_contrast, plateaus = PLATEAU_CONTRAST, None
+    for width in _band_widths(values):
+        starts, stops = spans(depth <= width).T
+        is_stay = (stops - starts >= 3) & (starts > 0) & (stops < values.size)
+        in_stays = (stops - starts)[is_stay].sum()
+        on_shoulders = np.count_nonzero((depth > width) & (depth <= 4 * width))
+        contrast = in_stays / (on_shoulders + 2)
+        clear_of_zero = abs(top) > 2 * width
+        if contrast > best_contrast and clear_of_zero:
+            best_contrast, plateaus = contrast, zip(starts[is_stay], stops[is_stay], strict=True)
+    if plateaus is None:
+        return NO_RAIL
+    cores = np.concatenate([values[start + 1 : stop - 1] for start, stop in plateaus])
+    lower, level = np.quantile(cores, [0.1, 0.5])
+    if level == lower == top:
+        return float(top)
+    wavering = max(2.2 * (level - lower), 5e-4 * np.ptp(values))  # 2.8 standard deviations, if it is Gaussian
+    return float(values[values >= level - wavering].min())
 
 
 def _crowd_edge(values: Floats) -> float:
-    """The inner edge of a thin band at the top that many brief peaks end in, or infinity if there is none.
+    """The inner edge of a thin band at the top that many brief peaks end in.
 
     Peaks thin out upwards, and those of a repeating waveform crowd every one of its levels alike.
     """
-    span = np.ptp(values)
+    top, span = values.max(), np.ptp(values)
     heights, _ = runs(values)
-    depth = np.sort(values.max() - heights[heights > values.max() - 0.15 * span])
-    finest = 2 * quantum(values, values[[values.argmax()]])[0]
-    best, edge = 3.0, np.inf
-    for width in (width for width in BAND_WIDTHS * span if finest <= width < 0.01 * span):
-        crowd = np.searchsorted(depth, width, side="right")
-        below = depth[crowd:]
-        if crowd >= 6 and below.size >= 3 and len(spans(values >= values.max() - width)) >= 3:
-            densest = np.max(np.searchsorted(below, below + width) - np.arange(below.size))
-            # Smooth crests of one height crowd their top 2.4 times as much as the band below it.
-            if crowd / (densest + 0.5) > best and crowd + 4 > 5 * densest:
-                best = crowd / (densest + 0.5)
-                edge = values[values >= values.max() - 1.5 * depth[crowd - 1]].min()
+    depths = np.sort(top - heights[heights > top - 0.15 * span])
+    widths = _band_widths(values)
+    best_ratio, edge = CROWD_RATIO, NO_RAIL
+    for width in widths[widths < 0.01 * span]:
+        crowd = np.searchsorted(depths, width, side="right")
+        below = depths[crowd:]
+        if crowd < 6 or below.size < 3 or len(spans(values >= top - width)) < 3:
+            continue
+        in_densest_band_below = np.max(np.searchsorted(below, below + width) - np.arange(below.size))
+        ratio = crowd / (in_densest_band_below + 0.5)
+        if ratio > best_ratio and crowd + 4 > 5 * in_densest_band_below:
+            best_ratio, edge = ratio, values[values >= top - 1.5 * depths[crowd - 1]].min()
     return float(edge)
-
-
-def wrapped_round(values: Floats) -> tuple[Floats, Mask, Rails] | None:
-    """Undo the overflow of counts that passed full scale and came back with the other sign.
-
-    Returns:
-        The values with the wrapped samples put at the rail that they really passed, the samples among them that say
-        nothing, and the rails. None if nothing overflowed.
-    """
-    reach = min(values.max(), -values.min())
-    scales = [
-        scale for bits in WORD_BITS if 0.97 * (scale := 2.0 ** (bits - 1)) < reach <= np.abs(values).max() <= scale
-    ]
-    if not scales or (values % 1).any() or _piled_up(values) or _piled_up(-values):
-        return None
-    (full_scale,) = scales
-    steps = np.abs(np.diff(values))
-    flips = np.flatnonzero(steps > full_scale)
-    if np.count_nonzero(steps > 1.8 * full_scale) < 2 or np.median(steps) > full_scale / 4:
-        return None
-    saturated = np.abs(values) > 0.9 * full_scale
-    inside = np.zeros(values.size, bool)
-    for before, after in pairwise(flips):
-        inside[before + 1 : after + 1] = after - before < 20 or saturated[before + 1 : after + 1].mean() > 0.9
-    values, wrapped = values.copy(), np.zeros(values.size, bool)
-    for start, stop in spans(inside):
-        side = np.sign(values[start - 1])
-        if side == np.sign(values[stop]):
-            wrapped[start:stop] = saturated[start:stop] & (values[start:stop] * side < 0)
-            values[start:stop][wrapped[start:stop]] = side * full_scale
-    low, high = (side * (full_scale if (values[wrapped] * side > 0).any() else np.inf) for side in (-1, 1))
-    return values, inside & ~wrapped, (low, high)

@@ -4,44 +4,150 @@ A quiet or slow signal also repeats itself, once it is rounded. So a stretch cou
 both sides of it move by enough steps of the stored resolution to make it all but impossible.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from lightning_app.numerics.damage.levels import Indices, beside, quantum, runs, unheld
+from lightning_app.numerics.damage.levels import Indices, beside, largest_ahead, least_bend, quantum, runs, unheld
+from lightning_app.numerics.damage.resting import Rest
 from lightning_app.numerics.record import Floats, Mask, spans
 
 NEIGHBOURS = 16  # on each side
 IMPOSSIBLE = np.log(1e-10)
 UNLIKELY = np.log(1e-3)  # enough for a value that is known to fill other gaps
+LULL_S, QUIET = 10.0, 0.03  # the shortest rest between two events, and the share of the peak beside it
 
 
-def constant_fills(values: Floats) -> tuple[Mask, Mask]:
+@dataclass(frozen=True, eq=False)
+class _Setting:
+    """How the signal behaves round each of some runs of equal samples. Every field is (run,).
+
+    Attributes:
+        log_chance: That the signal would stay still for so long by itself.
+        outlasts: Whether the run is far longer than any near it.
+        leapt_to: Whether the steps into it and out of it both dwarf the signal's own.
+        eased_into: Whether both are the smallest that can be stored, as round the calm before an onset.
+    """
+
+    log_chance: Floats
+    outlasts: Mask
+    leapt_to: Mask
+    eased_into: Mask
+
+    @classmethod
+    def of(cls, heights: Floats, lengths: Indices, at: Indices) -> "_Setting":
+        """The setting of the runs `at`, given the height and the length of every run."""
+        lengths_unheld, steps = unheld(lengths), np.abs(np.diff(heights))
+        length = lengths_unheld[at]
+        smaller_edge, larger_edge = np.sort([steps[at - 1], steps[at]], axis=0)
+        steps_beside = beside(steps, at - 2, at + 1, NEIGHBOURS)  # (side, run, neighbour), the nearest first
+        lengths_beside = beside(lengths_unheld, at - 1, at + 1, NEIGHBOURS)
+        pace = np.median(steps_beside, axis=2)
+        resolution = np.maximum(quantum(heights, heights[at]), _recurring_step(np.hstack(list(steps_beside))))
+
+        # Two estimates of the chance that a sample repeats the last; the larger counts.
+        repeat_by_pace = 2 * resolution / pace.min(axis=0)
+        repeat_by_neighbours = 1 - 1 / np.quantile(lengths_beside, 0.75, axis=2).max(axis=0)
+        repeat = np.minimum(np.maximum(repeat_by_pace, repeat_by_neighbours), 1)
+
+        own_step = np.maximum(steps_beside[..., :4].max(axis=(0, 2)), pace.max(axis=0))
+        # One or two zeros may be a crossing, unless they lie further off than the signal's whole range.
+        no_crossing = (length >= 3) | (smaller_edge > np.ptp(heights[heights != 0]))
+        return cls(
+            log_chance=(length - 1) * np.log(repeat),
+            outlasts=length > 5 * lengths_beside.max(axis=(0, 2)),
+            leapt_to=(smaller_edge > 5 * own_step) & no_crossing,
+            eased_into=larger_edge < 1.5 * resolution,
+        )
+
+
+def constant_fills(values: Floats, rest: Rest | None) -> tuple[Mask, Mask]:
     """The samples in constant fills, and those of them that cannot be a clipped plateau. Padding is neither."""
     heights, lengths = runs(values)
-    filled, jumped = np.zeros((2, heights.size), bool)
-    inner = np.arange(1, heights.size - 1)
-    at = inner[(lengths[inner] >= 3) | (heights[inner] == 0)]
-    if at.size and heights.size > 4:
-        counts = unheld(lengths)
-        length, steps = counts[at], np.abs(np.diff(heights))
-        nearby = beside(steps, at - 2, at + 1, NEIGHBOURS)
-        pace = np.median(nearby, axis=2)
-        resolution = np.maximum(quantum(heights, heights[at]), _recurring_step(np.hstack(list(nearby))))
-        others = beside(counts, at - 1, at + 1, NEIGHBOURS)
-        # The chance that a sample repeats the last: from the signal's pace, and from how often its neighbours do.
-        repeat = np.maximum(2 * resolution / pace.min(axis=0), 1 - 1 / np.quantile(others, 0.75, axis=2).max(axis=0))
-        log_chance = (length - 1) * np.log(np.minimum(repeat, 1))
-        briskest = beside(steps, at - 2, at + 1, 4).max(axis=(0, 2))
-        jumped[at] = np.minimum(steps[at - 1], steps[at]) > 5 * np.maximum(briskest, pace.max(axis=0))
-        jumped[at] &= (length >= 3) | (np.minimum(steps[at - 1], steps[at]) > np.ptp(heights[heights != 0]))
-        eased_into = np.maximum(steps[at - 1], steps[at]) < 1.5 * resolution  # as is the calm before an onset
-        filled[at] = jumped[at] | ((log_chance < IMPOSSIBLE) & ~eased_into)
-        suspect = (log_chance < UNLIKELY) | (length > 5 * others.max(axis=(0, 2)))
-        filled[at] |= np.isin(heights[at], heights[filled]) & suspect
-        filled[inner] |= _only_zeros(heights[inner], lengths[inner], filled[inner])
-        if _zero_is_a_floor(heights):
-            filled &= jumped | (heights != 0)
-        jumped |= filled & (heights == 0)
-    return np.repeat(filled, lengths), np.repeat(jumped, lengths)
+    filled, no_plateau = np.zeros((2, heights.size), bool)
+    if heights.size > 4:
+        candidates = _candidates(heights, lengths)
+        setting = _Setting.of(heights, lengths, candidates)
+        too_still = (setting.log_chance < IMPOSSIBLE) & ~setting.eased_into
+        no_plateau[candidates] = setting.leapt_to
+        filled[candidates] = setting.leapt_to | too_still
+
+        holds_a_filler = np.isin(heights[candidates], heights[filled])
+        filled[candidates] |= holds_a_filler & ((setting.log_chance < UNLIKELY) | setting.outlasts)
+        filled[1:-1] |= _only_zeros(heights[1:-1], lengths[1:-1], filled[1:-1])
+
+        if rest:
+            at_rest = heights == rest.level
+            filled[at_rest] = no_plateau[at_rest] = False
+            suspects = candidates[at_rest[candidates] & (too_still | setting.leapt_to)]
+            filled[suspects] = no_plateau[suspects] = rest.interrupts(heights, lengths, suspects)
+        no_plateau |= filled & (heights == 0)
+    return np.repeat(filled, lengths), np.repeat(no_plateau, lengths)
+
+
+def _candidates(heights: Floats, lengths: Indices) -> Indices:
+    """The runs worth a closer look. A quiet day of counts has millions that plainly are no fill."""
+    at = np.flatnonzero((lengths[1:-1] >= 3) | (heights[1:-1] == 0)) + 1
+    if not at.size:
+        return at
+    steps = np.abs(np.diff(heights))
+    briskest_ahead = largest_ahead(steps, NEIGHBOURS).take(at + 1, mode="clip")
+    least_repeat = np.minimum(2 * quantum(heights, heights[at]) / briskest_ahead, 1)
+    may_be_too_still = (lengths[at] - 1) * np.log(least_repeat) < UNLIKELY
+    may_be_leapt_to = steps[at] > 5 * steps.take(at + 1, mode="clip")
+    may_outlast = lengths[at] > 5 * largest_ahead(lengths, NEIGHBOURS)[at + 1]
+    return at[may_be_too_still | may_be_leapt_to | may_outlast]
+
+
+def lulls(values: Floats, filled: Mask, dt_s: float) -> Mask:
+    """The long runs of zeros with quiet on both sides, as people put between two events. They are meant as rest."""
+    found, runs_of_zeros = np.zeros(values.size, bool), spans(filled & (values == 0))
+    for start, stop in runs_of_zeros[np.diff(runs_of_zeros)[:, 0] >= max(LULL_S / dt_s, 500)]:
+        flanks = values[max(0, start - 4 * NEIGHBOURS) : stop + 4 * NEIGHBOURS]
+        found[start:stop] = np.nanmax(np.abs(flanks)) < QUIET * np.nanmax(np.abs(values))
+    return found
+
+
+def padding(values: Floats, raw: bool) -> Mask:
+    """The constant stretches at the ends that the signal leaps from, as raw counts do from zeros put round them.
+
+    Zeros round a motion about zero are harmless, even where they cut it short, unless the samples are `raw`.
+    """
+    heights, lengths = runs(_start_levelled(_start_levelled(values)[::-1])[::-1])
+    padded = np.zeros(heights.size, bool)
+    if heights.size > 2 * NEIGHBOURS:
+        moving = heights[1:-1]
+        for end, inward in ((0, moving), (-1, moving[::-1])):
+            if lengths[end] < 3:
+                continue
+            level, first = heights[end], inward[: 8 * NEIGHBOURS]
+            leaps = abs(first[0] - level) > 5 * np.abs(np.diff(first[:NEIGHBOURS])).max()
+            off_centre = min(abs(np.median(first) - level), abs(np.median(moving) - level)) > 4 * first.std()
+            matters = abs(first[0] - level) > np.ptp(moving) / 100
+            stops_dead = raw and _stops_dead(values[::-1] if end else values)
+            padded[end] = (leaps or (off_centre and level == 0)) if raw else (leaps and off_centre and matters)
+            padded[end] |= stops_dead
+        if padded.any() and heights[0] == heights[-1]:
+            padded[[0, -1]] = lengths[[0, -1]] >= 3
+    return np.repeat(padded, lengths)
+
+
+def _stops_dead(values: Floats) -> bool:
+    """Whether a long constant at the start, which is no rail, gives way at once to strong shaking."""
+    length = int((values != values[0]).argmax())
+    if length < 2 * NEIGHBOURS or not values.min() < values[0] < values.max():
+        return False
+    steps = np.abs(np.diff(values[length : length + NEIGHBOURS]))
+    return bool(steps.size and steps.all() and np.median(steps) > np.ptp(values) / 200)
+
+
+def _start_levelled(values: Floats) -> Floats:
+    """With a straight line at the start made level, as padding was before a trend was taken off."""
+    rounding = 8 * np.spacing(np.float32(np.abs(values[[0, -1]]).max()))  # SAC stores single precision
+    if values.size < NEIGHBOURS or np.abs(np.diff(values[:NEIGHBOURS], 2)).max() > rounding:
+        return values
+    last = int((np.abs(np.diff(values, 2)) > rounding).argmax()) + 1
+    return np.r_[np.full(last, values[last]), values[last:]]
 
 
 def _recurring_step(steps: Floats) -> Floats:
@@ -51,22 +157,15 @@ def _recurring_step(steps: Floats) -> Floats:
     return np.where(recurs.any(axis=1), ordered[np.arange(len(ordered)), recurs.argmax(axis=1)], 0)
 
 
-def _zero_is_a_floor(heights: Floats) -> bool:
-    """Whether a signal that is never negative comes down to its zeros, as wind does to a calm."""
-    if heights.min() != 0:
-        return False
-    zero = heights == 0
-    approach = np.median(np.r_[heights[1:][zero[:-1]], heights[:-1][zero[1:]]])
-    return bool(approach <= min(np.quantile(heights[~zero], 0.25), 5 * np.median(np.abs(np.diff(heights[~zero])))))
-
-
 def _only_zeros(heights: Floats, lengths: Indices, filled: Mask) -> Mask:
     """Every zero, where the signal itself has next to none: the values nearest it are far rarer, or none is brief."""
     zero = heights == 0
+    if not zero.any():
+        return zero
     levels, visits = np.unique(heights[~zero], return_counts=True)
-    if levels.size < 10 or not zero.any():
+    if levels.size < 10:
         return np.zeros(heights.size, bool)
-    nearest = np.argsort(np.abs(levels))[:6]
+    nearest = np.argpartition(np.abs(levels), 6)[:6]
     at = np.flatnonzero(zero[1:-1]) + 1
     off_crossings = np.count_nonzero(heights[at - 1] * heights[at + 1] > 0)
     scattered = off_crossings >= 10 * visits[nearest].max()
@@ -76,22 +175,35 @@ def _only_zeros(heights: Floats, lengths: Indices, filled: Mask) -> Mask:
 
 def straight_fills(values: Floats) -> Mask:
     """The samples between the two ends of each sloping straight line. `values` may hold NaN."""
-    found = np.zeros(values.size, bool)
-    known = values[~np.isnan(values)]
+    known = values[~np.isnan(values)] if np.isnan(values).any() else values
     if known.size < 2 * NEIGHBOURS:
-        return found
+        return np.zeros(values.size, bool)
+    resolution = quantum(known, np.nan_to_num(values[1:-1]))
+    found = _lines(values, resolution)
+    if (before_detrending := least_bend(known)) > 2 * resolution.min():
+        found |= _lines(values, np.maximum(resolution, before_detrending))
+    return found
+
+
+def _lines(values: Floats, resolution: Floats) -> Mask:
+    found = np.zeros(values.size, bool)
     bend = np.abs(np.diff(values, 2))
-    tolerance = 2.01 * quantum(known, np.nan_to_num(values[1:-1]))  # rounding three samples bends a line this much
+    tolerance = 2.01 * resolution  # rounding three samples bends a line this much
     straight = bend <= tolerance
     lines = spans(straight)
     start, stop = lines[np.diff(lines)[:, 0] >= 10].T
+    if not start.size:
+        return found
     near = beside(np.where(np.isnan(bend), 0.5, straight), start - 1, stop, NEIGHBOURS)
     chance = ((near.sum(axis=2) + 1) / (NEIGHBOURS + 2)).max(axis=0)
     # Old records were digitised as straight pieces and then filtered, which leaves them nearly straight all around.
-    calm = np.quantile(beside(np.nan_to_num(bend, nan=np.ptp(known)), start - 1, stop, NEIGHBOURS), 0.25, axis=2)
+    bend = np.nan_to_num(bend, nan=np.nanmax(values) - np.nanmin(values))
+    calm = np.quantile(beside(bend, start - 1, stop, NEIGHBOURS), 0.25, axis=2)
     chance = np.maximum(chance, tolerance[start] / (calm.min(axis=0) / 2 + tolerance[start]))
     suspect = (chance < 0.4) & ((stop - start) * np.log(chance) < IMPOSSIBLE)
-    suspect &= _slope_recurrences(values, (values[stop + 1] - values[start]) / (stop + 1 - start)) < 10
+    if suspect.any():
+        recurrences = _slope_recurrences(values, (values[stop + 1] - values[start]) / (stop + 1 - start))
+        suspect &= (recurrences < 10) | (stop - start >= 2 * NEIGHBOURS)
     for first, last in zip(start[suspect], stop[suspect] + 1, strict=True):
         line = values[first : last + 1]
         allowed = 2 * tolerance[first : last - 1].max()

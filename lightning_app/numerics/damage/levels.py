@@ -26,6 +26,8 @@ def quantum(values: Floats, at: Floats) -> Floats:
 
     It is local because a number written with so many significant digits is coarser the larger it is.
     """
+    if not at.size:
+        return at
     levels = np.unique(values)
     floor = FLOAT_NOISE * (levels[-1] - levels[0])
     spacing = np.maximum(np.diff(levels, append=np.inf), floor)
@@ -35,8 +37,36 @@ def quantum(values: Floats, at: Floats) -> Floats:
     return nearby[np.searchsorted(levels[LEVELS_COMPARED::LEVELS_COMPARED], at, side="right")]
 
 
+def near_peak(values: Floats) -> Floats:
+    first = max(0, int(values.argmax()) - 5000)
+    return values[first : first + 10_000]
+
+
+def least_bend(values: Floats) -> float:
+    """The resolution as second differences show it, even after detrending; 0 where they show none."""
+    noise = 2e-6 * np.ptp(values)  # of single precision
+    bends = np.sort(np.abs(np.diff(near_peak(values), 2)))
+    bends = np.r_[noise, bends[bends > noise]]
+    # The least true bend is one step of the resolution. Those of printing's rounding lie far below it.
+    leaps = np.flatnonzero(bends[1:] > 5 * bends[:-1])
+    leaps = leaps[leaps < 0.9 * bends.size]
+    return float(bends[leaps[-1] + 1]) if leaps.size else 0.0
+
+
 def beside(series: NDArray, before: Indices, after: Indices, count: int) -> NDArray:
     """(2, place, count): the items that end at `before`, and those that start at `after`; the end ones repeat."""
-    padded = np.pad(series, count + 1, mode="edge")
     reach = np.arange(count)
-    return np.stack([padded[before[:, None] + count + 1 - reach], padded[after[:, None] + count + 1 + reach]])
+    return series.take(np.stack([before[:, None] - reach, after[:, None] + reach]), mode="clip")
+
+
+def largest_so_far(series: NDArray, count: int) -> NDArray:
+    """The largest of each item and the `count` - 1 before it. `count` is a power of two."""
+    largest = series.copy()
+    for shift in 2 ** np.arange(int(np.log2(count))):
+        largest[shift:] = np.maximum(largest[shift:], largest[:-shift])
+    return largest
+
+
+def largest_ahead(series: NDArray, count: int) -> NDArray:
+    """The largest of each item and the `count` - 1 after it."""
+    return largest_so_far(series[::-1], count)[::-1]

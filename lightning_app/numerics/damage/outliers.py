@@ -1,8 +1,8 @@
-"""Values that the signal cannot have taken: gap markers and lone spikes."""
+"""Values that the signal cannot have taken: gap markers, spikes and bursts of garbage."""
 
 import numpy as np
 
-from lightning_app.numerics.damage.levels import beside, runs
+from lightning_app.numerics.damage.levels import Indices, beside, largest_ahead, largest_so_far, runs
 from lightning_app.numerics.record import Floats, Mask
 
 INT32_MIN = -(2.0**31)
@@ -11,7 +11,11 @@ CUSTOMARY = (
     *(sign * (10.0**digits - 1) for digits in range(2, 10) for sign in (-1, 1)),
     *(-12345.0, -32768.0, 32767.0, 2.0**31 - 1, -999.25, -999.9, 999.9, -99.9, 99.9, -9999.9, -999.99, -99.99),
 )
-SPIKE_RATIO = 30  # times the largest step nearby; a band-limited signal cannot jump so
+LONGEST_BURST = 32  # samples
+NEIGHBOURS = 16  # steps on each side, the largest of which is the signal's pace
+ABRUPT = 3  # paces: the least step into a burst, and out of it
+# A burst's height in paces, which a band-limited signal cannot reach. Less will do at over twice the record's peak.
+TOWERING, TOWERING_FAR_OUT = 30, 8
 
 
 def markers(values: Floats) -> list[float]:
@@ -20,11 +24,12 @@ def markers(values: Floats) -> list[float]:
     certain = (levels == INT32_MIN) | (np.abs(levels) >= NEVER_DATA)
     found = levels[certain].tolist()
     levels, counts = levels[~certain], counts[~certain]
-    customary = np.isin(levels.astype(np.float32), np.array(CUSTOMARY, np.float32))
+    customary = np.abs(levels) > 99
+    customary[customary] = np.isin(levels[customary].astype(np.float32), np.array(CUSTOMARY, np.float32))
     ordinary = levels[~customary]
     if ordinary.size < 5:
         return found
-    values = values[~np.isin(values, found)]
+    values = values[~np.isin(values, found)] if found else values
     for level in levels[customary]:
         outside = max(ordinary[0] - level, level - ordinary[-1]) > np.ptp(ordinary)
         if outside or _jumped_to(values, level):
@@ -50,14 +55,50 @@ def _jumped_to(values: Floats, level: float) -> bool:
     return bool(np.mean(leap > 3 * nearby) > 0.5)
 
 
-def spikes(values: Floats) -> Mask:
-    """Single samples that stand far from both neighbours and outside the range of the rest."""
-    steps = np.diff(values)
-    rise, fall = steps[:-1], -steps[1:]
-    height = np.where(rise * fall > 0, np.minimum(np.abs(rise), np.abs(fall)), 0)
-    across = np.abs(rise - fall)
-    at = np.flatnonzero((height > SPIKE_RATIO * across) & (height > 0.2 * np.ptp(values) / SPIKE_RATIO))
-    nearby = beside(np.abs(steps), at - 1, at + 2, 20).max(axis=(0, 2), initial=0)
-    found = np.zeros(values.size, bool)
-    found[at[(height[at] > SPIKE_RATIO * nearby) & (nearby > 0)] + 1] = True
-    return found & ((values < values[~found].min()) | (values > values[~found].max()))
+def bursts(values: Floats) -> Mask:
+    """Spikes and short stretches that begin and end abruptly, and tower over the samples round them and all others."""
+    starts, stops, height, pace = _abrupt_stretches(values)
+    suspect = height > TOWERING_FAR_OUT * pace
+    starts, stops, towering = starts[suspect], stops[suspect], (height > TOWERING * pace)[suspect]
+    found, sound = np.zeros(values.size, bool), np.ones(values.size, bool)
+    for start, stop in zip(starts, stops, strict=True):
+        sound[start:stop] = False
+    if sound.all() or sound.mean() < 0.5:
+        return found
+    low, high = values[sound].min(), values[sound].max()
+    if low == high:  # impulses on a silent line are all that it has to say
+        return found
+    for start, stop, towers in zip(starts, stops, towering, strict=True):
+        burst = values[start:stop]
+        beyond = max(burst.max() - high, low - burst.min())
+        is_fill = burst.size >= 3 and not np.ptp(burst) and start > 0 and stop < values.size
+        if beyond > (0 if towers else (high - low) / 2) and not is_fill:
+            found[start:stop] = True
+    return found
+
+
+def _abrupt_stretches(values: Floats) -> tuple[Indices, Indices, Floats, Floats]:
+    """Each rough stretch between a leap and a leap back: its start, its stop, its height and the pace round it."""
+    steps = np.abs(np.diff(values, prepend=values[0], append=values[-1]))  # steps[i] leads to sample i
+    pace_before = np.r_[0, largest_so_far(steps[:-1], NEIGHBOURS)]
+    pace_after = np.r_[largest_ahead(steps[1:], NEIGHBOURS), 0]
+    # The record's ends may cut a burst short.
+    openings = np.union1d(0, np.flatnonzero(steps > ABRUPT * pace_before))
+    closings = np.union1d(np.flatnonzero(steps > ABRUPT * pace_after), values.size)
+    first, last = (np.searchsorted(closings, openings + reach, side="right") for reach in (0, LONGEST_BURST))
+    pairs = [(start, stop) for start, i, j in zip(openings, first, last, strict=True) for stop in closings[i:j]]
+    starts, stops = np.array(pairs, np.intp).reshape(-1, 2).T
+
+    inside = np.minimum(starts[:, None] + np.arange(LONGEST_BURST), stops[:, None] - 1)
+    level = values[np.where(starts > 0, starts - 1, np.minimum(stops, values.size - 1))]
+    height = np.abs(values[inside] - level[:, None]).max(axis=1)
+    pace = np.maximum(pace_before[starts], pace_after[stops])
+    pace[pace == 0] = np.ptp(values) / 100  # in silence, anything would tower
+    # A record's end is no leap. It counts as one only right beside garbage, or it would take in sound samples.
+    leap_in = np.where((starts == 0) & (np.abs(values[0] - level) > height / 20), height, steps[starts])
+    leap_out = np.where((stops == values.size) & (np.abs(values[-1] - level) > height / 20), height, steps[stops])
+    abrupt = np.minimum(leap_in, leap_out) > ABRUPT * pace
+    # A true pulse, such as a hammer's, takes several samples to rise.
+    rough = np.maximum(steps[inside].max(axis=1), steps[stops]) > 0.7 * height
+    kept = abrupt & rough
+    return starts[kept], stops[kept], height[kept], pace[kept]

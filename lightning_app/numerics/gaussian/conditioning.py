@@ -1,87 +1,200 @@
-"""The distribution of the lost samples, given the observed ones and a spectrum."""
+"""The distribution of the lost samples, given the observed ones, each channel's spectrum and the links among them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from lightning_app.numerics.gaussian import kernels
+from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.numerics.gaussian.precision import Precision
 from lightning_app.numerics.gaussian.rails import Rails
-from lightning_app.numerics.gaussian.whitening import Whitener
-from lightning_app.numerics.record import Floats, Record
+from lightning_app.numerics.gaussian.whitening import IDENTITY, Whitener
+from lightning_app.numerics.record import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Observation:
-    """A record brought to zero median and unit spread.
+class Link:
+    """A channel as filters of other channels, its parents, plus a remainder. Its spectrum is then the remainder's.
+
+    No sample is its own ancestor, so the channels' joint density is the product of their remainders'. A channel may be
+    its own parent, through earlier samples.
 
     Attributes:
-        values: (time,), zero where lost.
-        places: (lost,) where the lost samples are.
-        side: (lost,) +1 for a sample above the high rail, -1 below the low one, 0 if it is missing.
-        rail: (lost,) the rail that each clipped sample lies beyond.
+        parents: Their indices.
+        taps: (parent, lag), with lag zero in the middle.
+        beyond: (parent, 2, reach), guesses of the parents' samples before the start and after the end.
+        scale: The remainder's unit.
     """
 
-    values: Floats
-    places: kernels.Indices
-    side: Floats
-    rail: Floats
-    centre: float
+    parents: tuple[int, ...]
+    taps: Floats
+    beyond: Floats
     scale: float
-    dt_s: float
 
-    @classmethod
-    def of(cls, record: Record) -> "Observation":
-        lost = record.lost
-        low, high = record.clip or (-np.inf, np.inf)
-        known = record.values.clip(low, high)
-        centre = float(np.median(record.values[~lost]))
-        peak = np.nanmax(np.abs(known - centre))  # dividing first keeps the squares in range
-        scale = float(peak * np.nanstd((known - centre) / peak))
-        known = np.nan_to_num((known - centre) / scale)
-        side = 1.0 * (record.values >= high) - (record.values <= low)
-        return cls(np.where(lost, 0, known), np.flatnonzero(lost), side[lost], known[lost], centre, scale, record.dt_s)
+    def remainder(self, child: Floats, parents: Sequence[Floats]) -> Floats:
+        extended = (np.r_[before, parent, after] for parent, (before, after) in zip(parents, self.beyond, strict=True))
+        explained = sum(np.convolve(*pair, "valid") for pair in zip(extended, self.taps, strict=True))
+        return (child - explained) / self.scale
+
+
+def groups(observations: Sequence[Observation], links: Mapping[int, Link]) -> list[list[int]]:
+    """The channels whose lost samples depend on each other. A complete parent ties nothing together."""
+    joined = DisjointSet(range(len(observations)))
+    for child, link in links.items():
+        for parent in link.parents:
+            if observations[parent].places.size:
+                joined.merge(child, parent)
+    return sorted(sorted(members) for members in joined.subsets())
+
+
+def conditionals(
+    observations: Sequence[Observation],
+    whiteners: Mapping[int, Whitener],
+    links: Mapping[int, Link],
+    offsets: Floats | None = None,
+) -> list["Conditional"]:
+    """One for each group of the channels that have a whitener."""
+    return [
+        Conditional(observations, {channel: whiteners[channel] for channel in members}, links, offsets)
+        for members in groups(observations, links)
+        if members[0] in whiteners
+    ]
 
 
 class Conditional:
-    """The lost samples are N(-Q⁻¹Bᵀe, Q⁻¹): B is the whitener's columns there, Q = BᵀB, and e the whitened rest.
+    """The lost samples are N(-Q⁻¹Bᵀe, Q⁻¹): B is the whiteners' columns there, Q = BᵀB, and e the whitened rest.
+
+    The lost samples of all members are taken in the order of time, which keeps Q banded.
+
+    Args:
+        observations: Of all channels.
+        whiteners: Of the members, by their indices.
+        links: Of the channels that have parents.
+        offsets: (channel,) the mean of each channel or remainder. If None they are fitted, by generalised least
+            squares: a plain mean is too noisy for a record's quiet start.
 
     Attributes:
+        members: The indices of the channels, in the order of every array of shape (member, ...).
+        offsets: (member,).
         mean: (lost,) the best fill.
-        residual: (time,) the whitened record with that fill.
+        residual: (member, time) the whitened remainders with that fill.
     """
 
-    def __init__(self, observation: Observation, whitener: Whitener) -> None:
-        self._places = places = observation.places
-        self._columns = whitener.columns(places)
-        reach = np.arange(places.size) - np.searchsorted(places, places - whitener.order)
-        self._precision = Precision(kernels.gram(self._columns, places, reach), reach)
+    def __init__(
+        self,
+        observations: Sequence[Observation],
+        whiteners: Mapping[int, Whitener],
+        links: Mapping[int, Link],
+        offsets: Floats | None = None,
+    ) -> None:
+        self.members = list(whiteners)
+        mine = [observations[channel] for channel in self.members]
+        places = np.concatenate([each.places for each in mine])
+        in_time = np.argsort(places, kind="stable")
+        slots = np.split(np.argsort(in_time), np.cumsum([each.places.size for each in mine])[:-1])
+        self._slots, places = dict(zip(self.members, slots, strict=True)), places[in_time]
+        self._size = places.size
+        self._rows = [_Rows(each, whiteners[each], links.get(each), places, self._slots) for each in self.members]
 
-        # The offset is fitted by generalised least squares: a plain mean is too noisy for a record's quiet start.
-        seen = np.ones(observation.values.size)
-        seen[places] = 0
-        whitened = np.stack([whitener(observation.values), whitener(seen)])
-        record, constant = whitened - self.hidden(whitened)
-        self._offset = record @ constant / (constant @ constant + 1e-2)
-        known = (whitened[0] - self._offset * whitened[1])[None]
+        span = max(rows.columns.shape[1] for rows in self._rows) - 1
+        reach = np.arange(places.size) - np.searchsorted(places, places - span)
+        band = np.zeros((places.size, reach.max(initial=0) + 1))
+        for rows in self._rows:
+            kernels.add_gram(band, rows.columns, rows.places, rows.slots)
+        self._precision = Precision(band, reach)
 
-        shift = -kernels.correlate(self._columns, places, known)
-        self._rails = None
-        if observation.side.any():
-            self._rails = Rails(self._precision, shift[:, 0], observation.side, observation.rail - self._offset)
-            self._precision, centred = self._rails.precision, self._rails.mean[:, None].copy()
-        else:
-            centred = self._precision.solve(shift)
-        self.mean = centred[:, 0] + self._offset
-        self.residual = (known + kernels.superpose(self._columns, places, centred, seen.size))[0]
+        remainders = [_remainder(observations, channel, links.get(channel)) for channel in self.members]
+        self.offsets = self._offsets(remainders, whiteners) if offsets is None else offsets[self.members]
+        known = np.stack(
+            [whiteners[c](r - mean) for c, r, mean in zip(whiteners, remainders, self.offsets, strict=True)]
+        )
+
+        shift = -self._correlate(known[:, None])
+        side, rail = np.concatenate([[each.side, each.rail] for each in mine], axis=1)[:, in_time]
+        self._rails = Rails(self._precision, shift[:, 0], side, rail) if side.any() else None
+        if self._rails:
+            self._precision = self._rails.precision
+        self.mean = self._rails.mean if self._rails else self._precision.solve(shift)[:, 0]
+        self._known = known
+
+    @property
+    def residual(self) -> Floats:
+        return self._known + self._superpose(self.mean[:, None], self._known.shape[1])[:, 0]
 
     def hidden(self, whitened: Floats) -> Floats:
-        """The part of whitened signals (signal, time) that the lost samples alone can account for."""
-        amounts = self._precision.solve(kernels.correlate(self._columns, self._places, whitened))
-        return kernels.superpose(self._columns, self._places, amounts, whitened.shape[1])
+        """The part of whitened signals (member, signal, time) that the lost samples alone can account for."""
+        return self._superpose(self._precision.solve(self._correlate(whitened)), whitened.shape[-1])
 
     def draw(self, rngs: list[np.random.Generator]) -> Floats:
         """(draw, lost), one from each generator."""
-        if self._rails:
-            return self._rails.draw(rngs) + self._offset
-        return self.mean + self._precision.deviations(rngs)
+        return self._rails.draw(rngs) if self._rails else self.mean + self._precision.deviations(rngs)
+
+    def by_channel(self, lost: Floats) -> dict[int, Floats]:
+        """Each member's part of an array of shape (..., lost)."""
+        return {channel: lost[..., slots] for channel, slots in self._slots.items()}
+
+    def _offsets(self, remainders: Sequence[Floats], whiteners: Mapping[int, Whitener]) -> Floats:
+        count, samples = len(remainders), remainders[0].size
+        whitened = np.zeros((count, 1 + count, samples))
+        for row, (remainder, whitener) in enumerate(zip(remainders, whiteners.values(), strict=True)):
+            whitened[row, [0, 1 + row]] = whitener(np.stack([remainder, np.ones(samples)]))
+        seen = (whitened - self.hidden(whitened)).swapaxes(0, 1).reshape(1 + count, -1)
+        gram = seen @ seen.T
+        prior = np.diag(1e-2 + 1e-12 * gram.diagonal()[1:])
+        return np.linalg.solve(gram[1:, 1:] + prior, gram[1:, 0]).astype(float)
+
+    def _correlate(self, whitened: Floats) -> Floats:
+        """Bᵀ·whitened, of shape (lost, signal)."""
+        total = np.zeros((self._size, whitened.shape[1]))
+        for rows, signals in zip(self._rows, whitened, strict=True):
+            padded = np.concatenate([np.zeros((len(signals), rows.lead)), signals], axis=1)
+            total[rows.slots] += kernels.correlate(rows.columns, rows.places, padded)
+        return total
+
+    def _superpose(self, amounts: Floats, samples: int) -> Floats:
+        """B·amounts, of shape (member, signal, time)."""
+        return np.stack(
+            [
+                kernels.superpose(rows.columns, rows.places, amounts[rows.slots], rows.lead + samples)[:, rows.lead :]
+                for rows in self._rows
+            ]
+        )
+
+
+class _Rows:
+    """The rows of B that whiten one channel's remainder, at the lost samples of the channel and of its parents.
+
+    Attributes:
+        lead: How far a column starts before its sample.
+        slots: Which of all the lost samples these are.
+    """
+
+    def __init__(
+        self,
+        channel: int,
+        whitener: Whitener,
+        link: Link | None,
+        places: kernels.Indices,
+        slots: Mapping[int, kernels.Indices],
+    ) -> None:
+        filters = {channel: IDENTITY}
+        if link:
+            filters = {p: -taps / link.scale for p, taps in zip(link.parents, link.taps, strict=True) if p in slots}
+            itself = np.pad(IDENTITY / link.scale, link.taps.shape[1] // 2 if filters else 0)
+            filters[channel] = itself + filters.get(channel, 0)
+        self.lead = filters[channel].size // 2
+        self.slots = np.sort(np.concatenate([slots[each] for each in filters]))
+        self.places = places[self.slots]
+        if len(filters) == 1:
+            self.columns = whitener.columns(self.places, filters[channel])
+            return
+        self.columns = np.empty((self.slots.size, whitener.order + 1 + 2 * self.lead))
+        for each, taps in filters.items():
+            self.columns[np.searchsorted(self.slots, slots[each])] = whitener.columns(places[slots[each]], taps)
+
+
+def _remainder(observations: Sequence[Observation], channel: int, link: Link | None) -> Floats:
+    values = observations[channel].values
+    return link.remainder(values, [observations[parent].values for parent in link.parents]) if link else values

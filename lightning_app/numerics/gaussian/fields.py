@@ -1,38 +1,62 @@
 """Smooth Gaussian random fields on the grid: how errors in ln S hang together."""
 
 from functools import cache
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import ndimage
 
-from lightning_app.numerics.gaussian.grid import KNOTS, log_power, per_frame
-from lightning_app.numerics.record import Floats, Mask
+from lightning_app.numerics.gaussian.grid import KNOTS, log_power
+from lightning_app.numerics.record import Floats
 
 # Correlation lengths (frames, knots). The error in ln S is a sum of these fields, each with its own learned spread.
-SCALES = ((1, 30), (4, 30), (16, 30), (1, 7), (4, 7), (16, 5), (5, 1.5), (np.inf, 1), (np.inf, 5))
-MAX_SPREAD = 3.0  # of ln S in one cell
-HEADROOM = 3.0  # in ln power
-PEAK_SPREAD = 0.9  # in ln power; chosen on real records, whose largest peaks are less Gaussian than simulated ones
+SCALES = ((1, 30), (4, 30), (16, 30), (1, 7), (4, 7), (16, 5), (5, 1.5), (np.inf, 1), (np.inf, 5), (64, 30))
+MAX_SPREAD = 3.0  # of the fields' sum in one cell
+HEADROOM = 2.2  # in ln power
+
+Array = TypeVar("Array")
 
 
-def widened_at_peaks(spread: Floats, clipped: Mask) -> Floats:
-    """The spreads (frame, knot, field), with more of the briefest broadband field round clipped samples."""
-    near = ndimage.binary_dilation(per_frame(clipped.astype(float)) > 0)
-    widened = spread.copy()
-    widened[near, :, 0] = np.hypot(spread[near, :, 0], PEAK_SPREAD)
-    return widened
+class Belief(NamedTuple, Generic[Array]):
+    """The distribution of ln S. With e = ln S - centre, e + skew·(√(e² + 1) - 1) is a sum of Gaussian fields.
 
-
-def perturbed(mean: Floats, spread: Floats, factor: float, peak: float, rng: np.random.Generator) -> Floats:
-    """A draw of ln S: the mean (frame, knot), plus `factor` times fields with these spreads (frame, knot, field).
-
-    A very wide spread means "either silence or shaking", as where a gap hides an onset. Taken as Gaussian, its upper
-    tail would be motion a thousand times the record's, so the spread is held in, and so is a frame that is louder
-    than the mean's loudest, or whose RMS is above `peak`.
+    Attributes:
+        centre: (channel, frame, knot), the median.
+        skew: (channel, frame, knot), inside ±1. Above zero, ln S may lie far below its median but not far above,
+            as where a gap hides an onset.
+        spread: (channel, frame, knot, field).
+        loading: (channel, frame, knot, field), each field's correlation with one that all channels share.
     """
-    error = sum(spread[..., k] * field(len(mean), *scale, rng) for k, scale in enumerate(SCALES))
-    drawn = mean + factor * error / (np.linalg.norm(spread, axis=-1) / MAX_SPREAD).clip(1)
-    excess = (log_power(drawn) - min(log_power(mean).max(), 2 * np.log(peak))).clip(0)
+
+    centre: Array
+    skew: Array
+    spread: Array
+    loading: Array
+
+
+def gaussian_errors(belief: Belief[Floats], rng: np.random.Generator) -> Floats:
+    """(channel, frame, knot): a draw of the sum of the fields."""
+    channels, frames, _ = belief.centre.shape
+    total = np.zeros(belief.centre.shape)
+    for k, scale in enumerate(SCALES):
+        unit = field(frames, *scale, rng)
+        if channels > 1:
+            own, loading = np.stack([field(frames, *scale, rng) for _ in range(channels)]), belief.loading[..., k]
+            unit = loading * unit + np.sqrt(1 - loading**2) * own
+        total += belief.spread[..., k] * unit
+    return total / (np.linalg.norm(belief.spread, axis=-1) / MAX_SPREAD).clip(1)
+
+
+def perturbed(belief: Belief[Floats], errors: Floats, peaks: Floats) -> Floats:
+    """The ln S (channel, frame, knot) that these Gaussian errors stand for.
+
+    The far tail of a log-normal level is absurd motion, so a frame is held in if it is louder than the median's
+    loudest, or if its RMS is above its channel's element of `peaks`.
+    """
+    skew, shifted = belief.skew, errors + belief.skew
+    drawn = belief.centre + (shifted - skew * np.sqrt(shifted**2 + 1 - skew**2)) / (1 - skew**2)
+    loudest = np.minimum(log_power(belief.centre).max((1, 2)), 2 * np.log(peaks))
+    excess = (log_power(drawn) - loudest[:, None, None]).clip(0)
     return drawn - excess + HEADROOM * np.tanh(excess / HEADROOM)
 
 

@@ -44,8 +44,8 @@ def spline_to(frequency: Floats) -> Floats:
 
 
 def log_power(log_spectrum: Floats) -> Floats:
-    """(frame, 1): ln of each frame's variance."""
-    return np.log(np.exp(log_spectrum) @ SHARE)[:, None]
+    """(..., frame, 1): ln of each frame's variance."""
+    return np.log(np.exp(log_spectrum) @ SHARE)[..., None]
 
 
 def bounded(log_spectrum: Floats) -> Floats:

@@ -5,14 +5,14 @@ element (j, j - d), and row j reaches `reach[j]` places to the left. Loops run o
 which is the form that numba turns into vector instructions.
 """
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from lightning_app.numerics.compiling import compiled
 from lightning_app.numerics.record import Floats
 
 Indices = NDArray[np.intp]
-compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+GRAM_BLOCK = 48  # samples whose lost columns are multiplied together
 
 
 @compiled
@@ -57,36 +57,56 @@ def levinson(correlation: Floats, orders: Indices) -> Floats:
 
 @compiled
 def filtered(taps: Floats, rows: Indices, weights: Floats, padded: Floats) -> Floats:
-    """A·x, where row t of A is a weighted sum of two rows of `taps`, and x has been padded with leading zeros."""
-    out = np.empty(len(rows))
+    """A·x for each row x of `padded`, which has leading zeros. Row t of A is a weighted sum of two rows of `taps`."""
+    out, blend = np.zeros((len(padded), len(rows))), np.empty(taps.shape[1])
     for t, row in enumerate(rows):
-        past = padded[t : t + taps.shape[1]]
-        out[t] = weights[t, 0] * _dot(taps[row], past) + weights[t, 1] * _dot(taps[row + 1], past)
+        if weights[t, 0]:
+            blend[:] = 0.0
+            _add(blend, weights[t, 0], taps[row])
+            _add(blend, weights[t, 1], taps[row + 1])
+            for k in range(len(padded)):
+                out[k, t] = _dot(blend, padded[k, t : t + blend.size])
     return out
 
 
 @compiled
-def columns_at(taps: Floats, rows: Indices, weights: Floats, places: Indices) -> Floats:
-    """The columns of A at `places`, each from its diagonal down."""
+def columns_at(taps: Floats, rows: Indices, weights: Floats, starts: Indices) -> Floats:
+    """The columns of A whose first rows are `starts`. Rows outside the record are zero."""
     size = taps.shape[1]
-    columns = np.zeros((len(places), size))
-    for j, place in enumerate(places):
-        for lag in range(min(size, len(rows) - place)):
-            t, tap = place + lag, size - 1 - lag
+    columns = np.zeros((len(starts), size))
+    for j, start in enumerate(starts):
+        for lag in range(max(0, -start), min(size, len(rows) - start)):
+            t, tap = start + lag, size - 1 - lag
             columns[j, lag] = weights[t, 0] * taps[rows[t], tap] + weights[t, 1] * taps[rows[t] + 1, tap]
     return columns
 
 
 @compiled
-def gram(columns: Floats, places: Indices, reach: Indices) -> Floats:
-    """BᵀB."""
-    size, width = columns.shape[1], reach.max()
-    band = np.zeros((len(places), width + 1))
-    for j in range(len(places)):
-        for back in range(reach[j] + 1):
-            shift = places[j] - places[j - back]
-            band[j, width - back] = _dot(columns[j, : size - shift], columns[j - back, shift:])
-    return band
+def add_gram(band: Floats, columns: Floats, places: Indices, slots: Indices) -> None:
+    """Add BᵀB to the rows and columns `slots` of `band`.
+
+    Neighbouring columns are laid side by side in time, so that matrix products do the work.
+    """
+    size, width = columns.shape[1], band.shape[1] - 1
+    near = [(0, np.empty((0, 0)))][:0]  # the blocks that still overlap, each with its first column's number
+    first = 0
+    while first < len(places):
+        stop = np.searchsorted(places, places[first] + GRAM_BLOCK)
+        block = np.zeros((places[stop - 1] - places[first] + size, stop - first))
+        for j in range(first, stop):
+            column, start = columns[j], places[j] - places[first]
+            for lag in range(size):
+                block[start + lag, j - first] = column[lag]
+        near = [each for each in near if places[each[0]] + len(each[1]) > places[first]]
+        near.append((first, block))
+        for earlier, other in near:
+            shared = other[places[first] - places[earlier] :]
+            products = block[: len(shared)].T @ shared
+            for j in range(first, stop):
+                for i in range(earlier, min(earlier + other.shape[1], j + 1)):
+                    if places[j] - places[i] < size:
+                        band[slots[j], width - slots[j] + slots[i]] += products[j - first, i - earlier]
+        first = stop
 
 
 @compiled

@@ -7,7 +7,8 @@ Hamiltonian Monte Carlo (Pakman and Paninski, 2014) reach the true distribution,
 import numpy as np
 from scipy import special
 
-from lightning_app.numerics.gaussian.kernels import Indices, compiled
+from lightning_app.numerics.compiling import compiled
+from lightning_app.numerics.gaussian.kernels import Indices
 from lightning_app.numerics.gaussian.precision import Precision
 from lightning_app.numerics.record import Floats
 

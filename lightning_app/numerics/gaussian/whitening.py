@@ -1,12 +1,14 @@
 """From an evolutionary spectrum to the banded matrix A for which A·x is unit white noise."""
 
 import numpy as np
+from scipy import linalg
 
 from lightning_app.numerics.gaussian import kernels
 from lightning_app.numerics.gaussian.grid import HOP, KNOTS, RANGE, bounded, spline_to
-from lightning_app.numerics.record import Floats
+from lightning_app.numerics.record import Floats, Mask
 
 ORDER, MAX_ORDER = 128, 320  # samples that a filter remembers
+IDENTITY = np.ones(1)
 
 _FINE = (np.arange(512) + 0.5) / 1024
 _TO_FINE = spline_to(_FINE).astype(np.float32)
@@ -17,36 +19,57 @@ _BLOCK = 256  # frames whose fine spectra fit in the cache
 
 
 class Whitener:
-    """A time-varying autoregression: each frame's prediction-error filter, blended from frame to frame."""
+    """A time-varying autoregression: each frame's prediction-error filter, blended from frame to frame.
 
-    def __init__(self, log_spectrum: Floats, samples: int, order: int = ORDER) -> None:
+    Args:
+        log_spectrum: (frame, knot).
+        samples: The record's length.
+        order: How many samples the filters remember.
+        needed: (time,) the rows of A to build; the others are zero. All, if None.
+    """
+
+    def __init__(self, log_spectrum: Floats, samples: int, order: int = ORDER, needed: Mask | None = None) -> None:
         self.order = order
-        log_spectrum = bounded(log_spectrum)
+        time = np.arange(samples) if needed is None else np.flatnonzero(needed)
+        frame, within = np.divmod(time, HOP)
+        used = np.zeros(len(log_spectrum), bool)
+        used[frame] = used[frame + 1] = True
+        frame = np.cumsum(used)[frame] - 1
+        log_spectrum = bounded(log_spectrum[used])
         blocks = range(0, len(log_spectrum), _BLOCK)
         covariance = np.concatenate([_autocovariance(log_spectrum[start : start + _BLOCK], order) for start in blocks])
         self._log_power = np.log(covariance[:, 0])
 
         # A sample near the start has few before it, and gets a row of taps of that lower order.
-        early = np.arange(min(order, samples))
+        early = np.searchsorted(time, order)
         correlation = covariance / covariance[:, :1]
         self._taps = kernels.levinson(
-            np.concatenate([correlation[(early + HOP // 2) // HOP], correlation]),
-            np.r_[early, np.full(len(correlation), order)],
+            np.concatenate([correlation[frame[:early] + (within[:early] >= HOP // 2)], correlation]),
+            np.r_[time[:early], np.full(len(correlation), order)],
         )
-        frame, within = np.divmod(np.arange(samples), HOP)
         later = within / HOP
         gain = np.exp(-((1 - later) * self._log_power[frame] + later * self._log_power[frame + 1]) / 2)
-        later[early] = 0
-        self._rows = np.r_[early, early.size + frame[early.size :]]
-        self._weights = np.c_[(1 - later) * gain, later * gain]
+        later[:early] = 0
+        self._rows, self._weights = np.zeros(samples, np.intp), np.zeros((samples, 2))
+        self._rows[time] = np.r_[np.arange(early), early + frame[early:]]
+        self._weights[time] = np.c_[(1 - later) * gain, later * gain]
 
     def __call__(self, values: Floats) -> Floats:
-        """A·values."""
-        return kernels.filtered(self._taps, self._rows, self._weights, np.r_[np.zeros(self.order), values])
+        """A·values, for values of shape (..., time)."""
+        rows = values.reshape(-1, values.shape[-1])
+        padded = np.concatenate([np.zeros((len(rows), self.order)), rows], axis=1)
+        return kernels.filtered(self._taps, self._rows, self._weights, padded).reshape(values.shape)
 
-    def columns(self, places: kernels.Indices) -> Floats:
-        """The columns of A at these samples, each from its diagonal down."""
-        return kernels.columns_at(self._taps, self._rows, self._weights, places)
+    def columns(self, places: kernels.Indices, through: Floats = IDENTITY) -> Floats:
+        """The columns of A·H at these samples, each from its first row that can differ from zero.
+
+        H is the convolution with `through`, whose middle element is lag zero.
+        """
+        taps = self._taps
+        taps = (
+            taps * through if through.size == 1 else taps @ linalg.convolution_matrix(through[::-1], self.order + 1).T
+        )
+        return kernels.columns_at(taps, self._rows, self._weights, places - through.size // 2)
 
     def log_spectrum(self) -> Floats:
         """The ln S that the filters achieve, which is smoother than the one asked for at the lowest frequencies."""

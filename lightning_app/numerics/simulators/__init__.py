@@ -1,5 +1,7 @@
 """Physics-based simulators. `simulate(rng)` gives one record in SI units."""
 
+from lightning_app.numerics.representation import represent
+from lightning_app.numerics.simulators.broad import Broad
 from lightning_app.numerics.simulators.distributions import Parameter, Parametric, draw
 from lightning_app.numerics.simulators.processes import (
     CloughPenzien,
@@ -10,12 +12,13 @@ from lightning_app.numerics.simulators.processes import (
     SpectralProcess,
 )
 from lightning_app.numerics.simulators.protocol import Simulation, Simulator
-from lightning_app.numerics.simulators.representation import represent
+from lightning_app.numerics.simulators.recorded import Recorded
 from lightning_app.numerics.simulators.sabetta import Sabetta2021
 from lightning_app.numerics.simulators.scenarios import Scenarios
 from lightning_app.numerics.simulators.stochastic import FiniteFault, PointSource
 
 __all__ = [
+    "Broad",
     "CloughPenzien",
     "FiniteFault",
     "Jonswap",
@@ -25,6 +28,7 @@ __all__ = [
     "Parameter",
     "Parametric",
     "PointSource",
+    "Recorded",
     "Sabetta2021",
     "Scenarios",
     "Simulation",

@@ -9,9 +9,11 @@ import numpy as np
 
 from lightning_app.numerics.evolutionary import EvolutionarySpectrum
 from lightning_app.numerics.record import Floats
+from lightning_app.numerics.representation import represent
 from lightning_app.numerics.simulators.distributions import POSITIVE, Limits, Parameter, Parametric
 from lightning_app.numerics.simulators.protocol import Simulation
-from lightning_app.numerics.simulators.representation import represent
+
+SIMULATOR_VERSION = 117821787  # see versions.py
 
 Drawn = Mapping[str, Any]
 

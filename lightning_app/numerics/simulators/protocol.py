@@ -12,12 +12,19 @@ from lightning_app.numerics.record import Floats
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """One complete record, in SI units, with its true spectrum where the simulator knows it."""
+    """One complete record, in SI units, with its true spectrum where the simulator knows it.
+
+    Attributes:
+        parameters: What was drawn. The default method learns from `magnitude`, `repi_km` (the epicentral distance),
+            `vs30_m_s` and `origin_s` (the origin time, counted from the first sample).
+        companions: The other channels of the same recording, each of the same length and step.
+    """
 
     values: Floats
     dt_s: float
     spectrum: EvolutionarySpectrum | None = None
     parameters: Mapping[str, float | str] = field(default_factory=dict)
+    companions: tuple["Simulation", ...] = ()
 
 
 @runtime_checkable

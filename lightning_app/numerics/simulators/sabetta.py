@@ -4,16 +4,18 @@ The coefficients are those of GMSim in idaholab/mastodon; none could be checked 
 """
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.evolutionary import EvolutionarySpectrum
 from lightning_app.numerics.record import Floats
+from lightning_app.numerics.representation import represent
 from lightning_app.numerics.simulators.distributions import Limits, Parameter, Parametric
 from lightning_app.numerics.simulators.protocol import Simulation
-from lightning_app.numerics.simulators.representation import represent
+
+SIMULATOR_VERSION = 629010145  # see versions.py
 
 _G_M_S2 = 9.81
 _TOP_HZ = 50.0  # the model's spectrum ends here, whatever the sampling rate
@@ -178,10 +180,15 @@ class Sabetta2021(Parametric):
 
     def simulate(self, rng: np.random.Generator) -> Simulation:
         scenario = self.parameters(rng)
+        spectrum, samples = self.spectrum(scenario, rng)
+        return Simulation(represent(spectrum, samples, self.dt_s, [rng])[0], self.dt_s, spectrum, scenario)
+
+    def spectrum(self, scenario: dict[str, Any], rng: np.random.Generator) -> tuple[EvolutionarySpectrum, int]:
+        """The spectrum and the number of samples. Both distances, and what is drawn here, are added to `scenario`."""
         scenario["repi_km"], scenario["rjb_km"] = distances_km(
             scenario["magnitude"], scenario.get("repi_km"), scenario.get("rjb_km")
         )
-        median = vars(median_shaking(**scenario))
+        median = vars(median_shaking(**{name: scenario[name] for name in Sabetta2021.limits}))
         sigmas = {
             "arias_m_s": self.arias_sigma,
             "duration_s": self.duration_sigma,
@@ -189,6 +196,7 @@ class Sabetta2021(Parametric):
             "bandwidth": self.bandwidth_sigma,
         }
         drawn = {k: float(median[k] * 10 ** (self.scatter * sd * rng.normal())) for k, sd in sigmas.items()}
+        scenario |= drawn
         shaking = Shaking(**median | drawn)
 
         if self.dt_s > 1:
@@ -197,5 +205,4 @@ class Sabetta2021(Parametric):
         frequency_hz = np.geomspace(0.03, min(_TOP_HZ, 0.5 / self.dt_s), 64)
         time_s = np.linspace(0, (samples - 1) * self.dt_s, 192)
         density = shaking.power(time_s) * shaking.shape(frequency_hz, time_s)
-        spectrum = EvolutionarySpectrum(frequency_hz, time_s, density)
-        return Simulation(represent(spectrum, samples, self.dt_s, [rng])[0], self.dt_s, spectrum, scenario | drawn)
+        return EvolutionarySpectrum(frequency_hz, time_s, density), samples

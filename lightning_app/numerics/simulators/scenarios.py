@@ -11,6 +11,8 @@ from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.simulators.distributions import Parametric
 from lightning_app.numerics.simulators.protocol import Simulation, Simulator
 
+SIMULATOR_VERSION = 3061074442  # see versions.py
+
 
 class Scenarios:
     """Each record takes a row of a table at random, which keeps together parameters that depend on each other.

@@ -13,6 +13,8 @@ from lightning_app.numerics.record import Floats
 from lightning_app.numerics.simulators.distributions import POSITIVE, Limits, Parameter, Parametric
 from lightning_app.numerics.simulators.protocol import Simulation
 
+SIMULATOR_VERSION = 217526741  # see versions.py
+
 # mechanism: (a, b) of log length and of log width in km, each a + b M (Wells and Coppersmith)
 _RUPTURES = {
     "normal": ((-1.88, 0.50), (-1.14, 0.35)),

@@ -3,12 +3,16 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+import obspy
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from lightning_app import Record
-from lightning_app.glue.batch.inputs import describe, find_files, group, record_name
+from lightning_app.glue.batch import inputs
+from lightning_app.glue.batch.inputs import describe, group, read_recording, record_name, survey
+from lightning_app.reading.folders import find_files
+from tests.stations import X, counts, trace
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
 
@@ -16,7 +20,7 @@ START = datetime(2020, 1, 1, tzinfo=UTC)
 def part(path, component, after_s=0.0, **metadata):
     start = None if after_s is None else START + timedelta(seconds=after_s)
     record = Record(np.zeros(6000), 0.01, name=Path(path).stem, component=component, start_time=start)
-    return describe(Path(path), "", [replace(record, metadata=metadata)])
+    return describe(Path(path), "", [replace(record, metadata=metadata)])[0]
 
 
 PARTS = [
@@ -55,3 +59,15 @@ def test_each_file_is_found_once_and_hidden_ones_only_by_name(tmp_path, order):
     paths = [tmp_path, tmp_path / "deep/../b", tmp_path / ".named"][::order]
     found = find_files(paths, skip=lambda path: path.name == "skipped")
     assert found == [tmp_path / name for name in (".named", "b", "deep/a")]
+
+
+@pytest.mark.parametrize("samples_kept", [0, 10**6])
+def test_a_file_of_several_instruments_is_read_once(tmp_path, monkeypatch, samples_kept):
+    path, reads, read = tmp_path / "all.mseed", [], inputs.read
+    obspy.Stream([trace(counts(X), code) for code in ("HHE", "HNE", "HHN", "HNN")]).write(path, "MSEED")
+    monkeypatch.setattr(inputs, "SAMPLES_KEPT", samples_kept)
+    monkeypatch.setattr(inputs, "read", lambda *given, **options: reads.append(given) or read(*given, **options))
+    groups = group(survey(path, {}))
+    found = [read_recording(members, {}) for members in groups]
+    assert [(each.name, len(each)) for each in found] == [("all.HH", 2), ("all.HN", 2)] and len(reads) == 1
+    assert read_recording(groups[0], {"end": 10}).samples == 1000

@@ -36,13 +36,12 @@ def test_the_default_method_is_calibrated_on_a_gaussian_autoregression(tmp_path,
 
 def test_narrowed_bands_are_exposed_on_a_record_with_gaps(tmp_path, values, monkeypatch, capsys):
     class Narrowed:
-        def impute(self, *arguments):
-            ensemble = load_imputer("default").impute(*arguments)
-            return (ensemble + ensemble.mean(axis=0)) / 2
+        def fill(self, *arguments):
+            return [(fills + fills.mean(axis=0)) / 2 for fills in load_imputer("default").fill(*arguments)]
 
     values[500:560] = values[1200:1230] = np.nan
     assert checked(tmp_path, values, "--trials", "10")["alike"]["samples"]["verdict"] == "holds"
-    monkeypatch.setattr(check, "load_imputer", lambda name: Narrowed())
+    monkeypatch.setattr(check.Drawing, "network", Narrowed())
     assert checked(tmp_path, values)["alike"]["samples"]["coverage"] < 0.8
     assert "too narrow" in capsys.readouterr().out
 
@@ -60,3 +59,14 @@ def test_a_check_replaces_neither_an_earlier_one_nor_a_users_file(tmp_path, valu
         checked(tmp_path, values[:300], *f"--method dense --pattern gaps --trials 1 --draws 40 --seed {seed}".split())
     assert mine.read_text() == "precious"
     assert [json.loads(path.read_text())["seed"] for path in sorted(tmp_path.rglob("check.json"))] == [1, 2]
+
+
+def test_each_channel_gets_its_own_kind_of_damage_and_a_dead_one_is_left_out(tmp_path, values, capsys):
+    table = np.column_stack([np.arange(300) * 0.02, values[:300], values[300:600], np.zeros(300)])
+    table[100:110, 1] = np.nan
+    np.savetxt(tmp_path / "three.csv", table, delimiter=",", header="time_s,a,b,c", comments="")
+    options = f"--method dense --trials 1 --draws 40 --no-detect --out {tmp_path}"
+    assert main(["check", str(tmp_path / "three.csv"), *options.split()]) == 0
+    found = {path.parent.name: list(json.loads(path.read_text())["checks"]) for path in tmp_path.rglob("check.json")}
+    assert found == {"a": ["alike"], "b": ["random", "gaps"]}
+    assert "Left out: c has no varying" in capsys.readouterr().out

@@ -1,14 +1,17 @@
 import json
 import os
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import obspy
 import pytest
+from scipy import signal
 
-from lightning_app import Result, response_spectrum
+from lightning_app import Record, Result, reconstruct, response_spectrum
+from lightning_app.analysis.generation import generate
 from lightning_app.glue.commands import main
-from lightning_app.glue.generation import generate
-from tests.glue.results.made_up import made_up
+from tests.made_up import made_up, small_earthquake
 
 
 def test_a_velocity_sensors_result_gives_accelerations_in_each_format(tmp_path):
@@ -46,9 +49,15 @@ def test_a_rerun_replaces_nothing_but_its_own_untouched_motions(tmp_path, theirs
 
 def test_another_process_keeps_its_mean_and_variance():
     result, _ = made_up(units="Pa", quantity="unknown", gap=slice(0, 0))
-    motions = generate(Result(result.record, result.ensemble + 1000), 200)
+    motions = generate(Result(replace(result.record, values=result.record.values + 1000), result.ensemble + 1000), 200)
     assert motions.mean() == pytest.approx(1000, abs=0.01)
     assert motions.var() == pytest.approx(result.ensemble.var(), rel=0.05)
+
+
+def test_a_raw_records_drift_does_not_become_shaking():
+    shaking = small_earthquake()
+    result = reconstruct(shaking + np.linspace(0, 2, shaking.size), dt_s=0.01, units="m/s2")
+    assert np.mean(generate(result, 40) ** 2) == pytest.approx(np.mean(shaking**2), rel=0.1)
 
 
 def test_two_channels_share_no_phases():
@@ -66,3 +75,29 @@ def test_bad_requests_get_one_line_and_write_nothing(tmp_path, capsys, options, 
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert not (tmp_path / "out").exists()
+
+
+def test_a_stations_components_come_together_with_their_coherence_and_lag(tmp_path):
+    north, up = small_earthquake(0), small_earthquake(1)
+    start = datetime(2020, 1, 1, tzinfo=UTC)
+    east = Record((np.roll(north, 2) + 0.1 * small_earthquake(2))[50:], 0.01, start_time=start + timedelta(seconds=0.5))
+    records = [east, *(Record(values, 0.01, start_time=start) for values in (north, up))]
+    about = {"units": "m/s2", "quantity": "acceleration"}
+    results = reconstruct([replace(one, component=f"HN{c}", **about) for one, c in zip(records, "ENZ", strict=True)])
+    (report,) = results.write(tmp_path / "in", figures=False)
+    assert main(["generate", str(report.parent), "--out", str(tmp_path / "out")]) == 0
+
+    written = [[np.loadtxt(path) for path in sorted(tmp_path.glob(f"out/*HN{c}*/*.txt"))] for c in "ENZ"]
+    motions = generate(results)
+    np.testing.assert_allclose(np.swapaxes(written, 0, 1), motions, atol=1e-4)
+    east, north, up = (motions[:, channel].ravel() for channel in range(3))
+    assert np.corrcoef(east, np.roll(north, 2))[0, 1] > 0.95
+    assert signal.coherence(north, up, 100)[1][4:20].mean() < 0.15
+    assert (up**2).sum() / 20 == pytest.approx((results[2].record.values ** 2).sum(), rel=0.15)
+
+
+def test_two_gauges_keep_a_partial_coherence():
+    sea, noise = np.random.default_rng(0).normal(size=(2, 20_000))
+    gauges = [Record(values, 0.5, units="m", component=name) for values, name in [(sea, "a"), (sea + noise, "b")]]
+    motions = generate(reconstruct(gauges), 2)
+    assert signal.coherence(motions[:, 0], motions[:, 1])[1].mean() == pytest.approx(0.5, abs=0.04)

@@ -1,12 +1,14 @@
 import json
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pytest
 from obspy import Trace
 
 from lightning_app.glue.commands import main
+from tests.stations import X, Y, Z, counts, saved
 
 TIME_S = np.arange(1000) * 0.01
 SINE = np.sin(2 * np.pi * 2 * TIME_S + 0.3)
@@ -60,3 +62,24 @@ def test_one_bad_file_gets_one_line_and_the_rest_are_shown(table, capsys):
 def test_torch_is_not_imported(table):
     code = "import sys; from lightning_app.glue.commands import main; sys.exit(main() or 'torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code, "inspect", table], capture_output=True).returncode == 0
+
+
+def test_other_files_of_the_instrument_are_evidence(tmp_path, capsys):
+    for code, motion in (("HNE", X / 100), ("HNN", Y), ("HNZ", Z)):
+        saved(tmp_path, counts(motion), code)
+    assert main(["inspect", str(tmp_path), "--json"]) == 0
+    assert [len(channel["faults"]) for channel in json.loads(capsys.readouterr().out)] == [1, 0, 0]
+
+
+@pytest.mark.parametrize("command", ["inspect", "reconstruct --flatfile-only --jobs 1 --out out"])
+@pytest.mark.parametrize("cut", [False, True])
+def test_a_cut_record_in_an_archive_is_a_failure_and_a_note_is_not(tmp_path, monkeypatch, capsys, command, cut):
+    monkeypatch.chdir(tmp_path)
+    with zipfile.ZipFile("download.zip", "w") as archive:
+        archive.writestr("README.txt", "Thank you for your order.")
+        archive.write(saved(tmp_path, counts(X), "HNE"), "east.mseed")
+        archive.writestr("north.mseed", saved(tmp_path, counts(Y), "HNN").read_bytes()[: -100 if cut else None])
+    assert main([*command.split(), "download.zip"]) == cut
+    out, error = capsys.readouterr()
+    assert ("north.mseed: the file is cut short" in error) == cut
+    assert "HNE" in (out if command == "inspect" else (tmp_path / "out/summary.csv").read_text())

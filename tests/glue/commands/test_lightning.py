@@ -12,17 +12,19 @@ import pandas as pd
 import pytest
 import torch
 import yaml
+from pytorch_lightning import Trainer
 
 import lightning_app
 from lightning_app.glue.commands import main
 from lightning_app.networks.checkpoints import identity, load_imputer
+from lightning_app.networks.papers import Dense
 
 PAPERS = ["lstm", "autoencoder", "tf_autoencoder", "dense"]
 SHORT = "--trainer.max_epochs 2 --trainer.limit_train_batches 3 --trainer.limit_val_batches 2"
 SCORING = "--trainer.check_val_every_n_epoch 1 --scoring.draws 5 --scoring.figures false --scoring.records"
 # An odd batch and three validation records, so that nothing divides between two processes.
 TINY = (
-    f"--config tf_autoencoder {SHORT} {SCORING} 3 --model.hidden 8 --data.batch_size 33 "
+    f"--config tf_autoencoder {SHORT} {SCORING} 3 --model.hidden 8 --model.window 6 --data.batch_size 33 "
     "--data.simulator own.Noise --data.count 12 --data.held_out_share 0.25"
 )
 TINY_DEFAULT = (
@@ -109,14 +111,26 @@ def ensemble(folder):
     return lightning_app.load(path).ensemble
 
 
-@pytest.mark.parametrize("config", [*PAPERS, "dense --config finite_fault", "lstm --config mixed_precision"])
+@pytest.mark.parametrize(
+    "config",
+    [
+        *PAPERS,
+        "dense --config finite_fault",
+        "lstm --config mixed_precision",
+        "tf_autoencoder --config paper",
+        "autoencoder --trainer.precision bf16-true",
+    ],
+)
 def test_each_shipped_config_trains_and_is_scored_beside_zero_fill(config):
-    run(f"fit --config {config} {SHORT} {SCORING} 1 --scoring.share 0.02 --data.count 3 --data.batch_size 16")
+    small = "--data.count 3 --data.batch_size 16 --model.hidden 16"
+    run(f"fit --config {config} {SHORT} {SCORING} 1 --scoring.share 0.05 {small}")
     name = config.split()[0]
     scalars = logged(name)
     assert np.isfinite(scalars).all()
     for stage in ("train", "val"):
-        assert scalars[f"{stage}/loss"] == pytest.approx(scalars[f"{stage}/nll"] + scalars[f"{stage}/kl"])
+        assert scalars[f"{stage}/loss"] == pytest.approx(
+            scalars[f"{stage}/nll"] + scalars[f"{stage}/kl"], rel=0.02 if "true" in config else 1e-5
+        )
     for score in ("e", "e_lost", "crps", "p95_time", "p95_frequency", "delta95", "w_f_hz", "psd_crps_db"):
         assert {f"val/{score}", f"val_zero_fill/{score}"} <= set(scalars.index)
     assert scalars["val/delta95"] > scalars["val_zero_fill/delta95"] == 0
@@ -136,6 +150,14 @@ def test_validate_and_test_run_the_checkpoint_as_it_was_built():
     assert table.model.crps == pytest.approx(tested["test/crps"]) != validated["val/crps"]
 
 
+def test_the_weights_that_a_run_started_from_give_way_to_its_checkpoint():
+    run(f"fit --config dense {SHORT} {SCORING} 0 --data.count 3 --weights dense")
+    line = "validate --config runs/dense/version_0/config.yaml --ckpt_path last"
+    run(line)
+    assert logged("dense", 1)["val/loss"] == pytest.approx(logged("dense")["val/loss"])
+    assert main(f"{line} --weights dense".split()) == main(f"{line} --name untrained".split()) == 1
+
+
 def test_a_fast_dev_run_leaves_no_weights():
     run(f"fit {TINY} --trainer.fast_dev_run true")
     assert not list(Path().rglob("*.pt")) + list(Path().rglob("*.ckpt"))
@@ -153,7 +175,7 @@ def test_field_case_13_draws_vary_where_lost_after_the_retraining_that_the_refus
     np.save("damaged.npy", values)
     options = "--data.dt_s 0.01 --prediction.draws 20 --prediction.out out"
     assert main(f"{predicting('dense')} {options}".split()) == 1
-    retrain = capsys.readouterr().err.split("`")[1].removeprefix("gapspec ")
+    retrain = capsys.readouterr().err.split("`")[1].removeprefix("gapspec ").replace("FILE", "damaged.npy --dt 0.01")
     run(f"{retrain} {SHORT} {SCORING} 0 --data.count 3 --name retrained")
     source = "runs/retrained/version_0/checkpoints/last.ckpt"
     run(f"{predicting('dense', source)} {options}")
@@ -178,6 +200,34 @@ def test_predict_keeps_files_of_one_name_apart_and_records_the_model():
     assert seeds == {"damaged": 3, "damaged-2": 3, "damaged-3": 4}
 
 
+def test_predict_writes_the_tables_and_the_report_with_its_verdict():
+    run(f"{predicting('dense')} --prediction.out out --prediction.draws 40 --data.units m/s2")
+    assert pd.read_csv("out/summary.csv")["record"].tolist() == ["damaged"]
+    assert Path("out/damaged/channel/measures.csv").is_file()
+    assert "19 of 400 samples" in Path("out/damaged/report.html").read_text(encoding="utf-8")
+
+
+def test_a_plain_trainer_predicts_what_reconstruct_gives():
+    module = lightning_app.WindowModule("dense")
+    module.adopt(load_imputer("dense"))
+    data = lightning_app.WindowData(files="damaged.npy", dt_s=0.02)
+    (completion,) = Trainer(accelerator="cpu", logger=False, precision="bf16-mixed").predict(module, data)
+    (direct,) = lightning_app.reconstruct("damaged.npy", dt_s=0.02, method="dense")
+    np.testing.assert_allclose(completion.results[0].ensemble, direct.ensemble, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("line", "word"),
+    [
+        ("fit --model.help WindowModule", "horizon"),
+        ("fit --data.help SpectralData", "epoch_batches"),
+        ("simulate --simulator.help Broad", "earthquake_share"),
+    ],
+)
+def test_classes_are_known_by_their_short_names_in_a_new_process(line, word):
+    assert word in subprocess.check_output([sys.executable, "-m", "lightning_app", *line.split()], text=True)
+
+
 def test_only_the_same_model_and_data_resume(capsys):
     line = f"fit --config dense {SHORT} {SCORING} 0 --data.count 3 --data.simulator Kaimal --ckpt_path last"
     line += " --data.simulator.dt_s 0.25"
@@ -190,10 +240,86 @@ def test_only_the_same_model_and_data_resume(capsys):
     assert not Path("runs/dense/version_3").exists()
 
 
-def test_observation_noise_can_be_turned_on_for_shipped_weights():
-    run(f"{predicting('dense')} --prediction.out plain")
-    run(f"{predicting('dense')} --prediction.out noisy --model.observation_noise true")
+def test_observation_noise_can_be_turned_on_for_weights_that_draw_from_the_past():
+    run(f"fit --config dense --config paper {SHORT} {SCORING} 0 --data.count 3 --model.hidden 8 --model.dropout 0.1")
+    line = predicting("dense", "runs/dense/version_0/weights.pt")
+    run(f"{line} --prediction.out plain")
+    run(f"{line} --prediction.out noisy --model.observation_noise true")
     assert ensemble("noisy").var(axis=0).sum() > 1.3 * ensemble("plain").var(axis=0).sum()
+
+
+def test_like_trains_for_the_record_and_prints_a_command_whose_verdict_quotes_the_coverage(capsys):
+    like = "--like damaged.npy --dt 0.01 --magnitude 5 --distance 12"
+    run(f"fit {like} --config dense --data.count 3 --trainer.limit_train_batches 3 --data.simulator.vs30_m_s 300")
+    command = capsys.readouterr().out.splitlines()[-1].strip().removeprefix("gapspec ")
+    assert command.startswith("reconstruct damaged.npy --dt 0.01 --magnitude 5 --distance 12 --method runs")
+    card = load_imputer("runs/dense/version_0/weights.pt").card
+    assert card["scenario"].items() >= {"dt_s": 0.01, "magnitude": 5, "repi_km": 12, "vs30_m_s": 300}.items()
+    table = pd.read_csv("runs/dense/version_0/comparison.csv", index_col="weights")
+    assert table.cover["new"] == pytest.approx(card["measured"]["cover"])
+    run(f"{command} --draws 5 --no-figures --device cpu")
+    assert f"held {card['measured']['cover']:.0%} of the lost samples" in capsys.readouterr().out
+    assert lightning_app.load("results/damaged/channel").card == card
+
+
+@pytest.mark.parametrize(("rate", "worse"), [(1e-7, False), (0.3, True)])
+def test_fit_ends_by_scoring_the_new_weights_beside_those_that_it_started_from(rate, worse, capsys):
+    data = "--data.simulator own.Noise --data.count 12"
+    run(f"fit --config dense --weights dense {SHORT} {SCORING} 1 {data} --model.learning_rate {rate}")
+    crps = pd.read_csv("runs/dense/version_0/comparison.csv", index_col=[0, 1]).crps
+    assert len(crps) == 4
+    assert (crps["wide prior", "new"] == pytest.approx(crps["wide prior", "starting"], rel=0.01)) != worse
+    assert ("Warning: on wide prior records" in capsys.readouterr().out) == worse
+
+
+def test_the_docs_gru_trains_and_runs_wherever_its_class_is_named(capsys):
+    page = (Path(__file__).parents[3] / "docs/training.md").read_text(encoding="utf-8")
+    Path("mine.py").write_text(page.partition("# mine.py")[2].partition("```")[0])
+    own = "--config dense --model.architecture mine.GRU --model.hidden 8 --model.window 4"
+    run(f"fit {own} {SHORT} {SCORING} 0 --data.simulator own.Noise --data.count 12")
+    source = "runs/dense/version_0/weights.pt"
+    line = f"damaged.npy --dt 0.02 --method {source}"
+    assert main(f"reconstruct {line} --out refused".split()) == 1
+    assert "name its class with --network" in capsys.readouterr().err
+    run(f"reconstruct {line} --network mine.GRU --draws 7 --seed 3 --no-figures --out direct")
+    run(f"{predicting('dense', source)} {own} --prediction.out predicted")
+    assert len(np.unique(ensemble("direct"), axis=0)) == 7
+    np.testing.assert_allclose(ensemble("predicted"), ensemble("direct"), atol=1e-6)
+    run(f"check {line} --network mine.GRU --device cpu --trials 1 --draws 40")
+
+
+def test_a_class_with_arguments_of_its_own_is_rebuilt_from_its_checkpoint():
+    class Wide(Dense):
+        def __init__(self, *arguments, gain=1.0, **others):
+            super().__init__(*arguments, **others)
+            self.gain = gain
+
+    module = lightning_app.WindowModule({"class_path": Wide, "init_args": {"gain": 2.0}}, hidden=4)
+    lightning_app.save_imputer(module.network, Path("wide.pt"))
+    assert load_imputer("wide.pt", Wide).gain == 2
+
+
+def test_another_optimizer_is_used_and_the_best_checkpoint_is_kept_beside_the_last():
+    # Climbing the loss makes the first epoch the best.
+    optimizer = "--optimizer SGD --optimizer.lr 0.05 --optimizer.maximize true"
+    run(f"fit {TINY} --scoring.records 0 {optimizer} --checkpoint.monitor val/loss --trainer.max_epochs 3")
+    best, last = (torch.load(f"runs/tf_autoencoder/version_0/checkpoints/{name}.ckpt") for name in ("best", "last"))
+    assert (best["global_step"], last["global_step"]) == (3, 9)
+    assert last["optimizer_states"][0]["param_groups"][0]["maximize"]
+    run(f"validate {TINY} --scoring.records 0 --ckpt_path best")
+    losses = pd.read_csv("runs/tf_autoencoder/version_0/metrics.csv")["val/loss"].dropna()
+    assert logged("tf_autoencoder", 1)["val/loss"] == pytest.approx(losses.min()) != losses.iloc[-1]
+
+
+def test_resuming_imports_no_class_that_the_checkpoint_names():
+    run(f"fit {TINY} --scoring.records 0")
+    path = "runs/tf_autoencoder/version_0/checkpoints/last.ckpt"
+    stored = torch.load(path)
+    stored["hyper_parameters"]["_class_path"] = "stranger.Module"
+    torch.save(stored, path)
+    Path("stranger.py").write_text("open('imported', 'w').close()")
+    run(f"fit {TINY} --scoring.records 0 --ckpt_path last --trainer.max_epochs 3")
+    assert not Path("imported").exists()
 
 
 @pytest.mark.parametrize(
@@ -204,6 +330,10 @@ def test_observation_noise_can_be_turned_on_for_shipped_weights():
         ("fit --config lstm --model.learning_rate -1", "learning_rate must be"),
         ("predict --config lstm --weights lstm --data.reading.missing 3", "missing cannot be"),
         ("fit --config nowhere.yaml", "no config 'nowhere.yaml'"),
+        ("fit --config lstm --like damaged.npy", "with --dt"),
+        ("fit --config lstm --model.architecture absent.GRU", "cannot import"),
+        ("reconstruct damaged.npy --dt 0.02 --out runs --device abacus", "cannot use --device abacus"),
+        ("check damaged.npy --dt 0.02 --out runs --device cuda:99", "cannot use --device cuda:99"),
         ("fit --config lstm --model.colour red", "colour"),
         ("fit --config lstm --model.dropout 1", "dropout must be"),
         ("fit --config lstm --data.simulator.magnitude 20", "magnitude"),
@@ -216,6 +346,7 @@ def test_observation_noise_can_be_turned_on_for_shipped_weights():
         ("predict --config lstm --weights lstm", "--data.files"),
         ("predict --config lstm --weights lstm --data.files absent.csv", "absent.csv"),
         ("predict --config lstm --weights lstm --data.files damaged.npy", "--data.dt_s"),
+        ("predict --config lstm --weights lstm --data.reading.magnitude 20", "--data.reading.magnitude must"),
         ("predict --config lstm --weights lstm --data.reading.colour red", "no reading option 'colour'"),
     ],
 )
@@ -292,7 +423,8 @@ def test_wandb_offline_and_tensorboard_get_the_metrics_and_figures(folder, monke
     staged = [path.read_bytes() for path in (folder / "home").rglob("*") if path.is_file()]
     assert Path("runs/tf_autoencoder/version_0/checkpoints/last.ckpt").read_bytes() in staged
     assert {path.name.split("_")[0] for path in offline.rglob("*.png")} == {"record", "psd", "calibration"}
-    assert json.loads(next(offline.rglob("*.table.json")).read_text())["columns"] == ["score", "model", "zero_fill"]
+    tables = [json.loads(path.read_text())["columns"] for path in offline.rglob("*.table.json")]
+    assert ["score", "model", "zero_fill"] in tables
 
     events = EventAccumulator("runs/tensorboard/version_0").Reload()
     assert set(events.Tags()["images"]) == {"val/record", "val/psd", "val/calibration"}

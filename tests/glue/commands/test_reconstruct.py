@@ -55,6 +55,7 @@ def results(out="out"):
 def test_one_file_gives_the_documented_folder_and_every_output_agrees(capsys):
     table("foo.csv", {"acc": motion()})
     options = ["--units", "gal", "--draws", "40", "--seed", "3", "--periods", "1,0.2", "--damping", "0.05", "0.02"]
+    options.append("--export-recorded")
     assert main(["reconstruct", "foo.csv", "--out", "out", *options, "--export", "txt", "--export-draws", "2"]) == 0
     home = Path("out/foo/acc")
     result = load(home / "result.nc")
@@ -63,7 +64,7 @@ def test_one_file_gives_the_documented_folder_and_every_output_agrees(capsys):
     np.testing.assert_allclose(np.loadtxt(home / "txt/reconstructed_001.txt"), result.ensemble[1], rtol=1e-9)
     assert len(list(home.glob("txt/*.txt"))) == 2 and (home / "psd.png").exists()
 
-    pga = np.abs(result.ensemble - result.ensemble.mean(axis=1, keepdims=True)).max(axis=1)
+    pga = np.abs(result.acceleration(result.ensemble)).max(axis=1)
     (channel,) = json.loads(Path("out/foo/summary.json").read_text())["channels"]
     stated = (
         channel["measures"]["pga"]["median"],
@@ -71,6 +72,7 @@ def test_one_file_gives_the_documented_folder_and_every_output_agrees(capsys):
         rows()[0]["pga_m_s2_median"],
     )
     assert [float(value) for value in stated] == pytest.approx([np.median(pga)] * 3)
+    assert float(rows(home / "measures.csv")[0]["median_g"]) == pytest.approx(np.median(pga) / 9.80665)
     assert channel["filled_spans_s"] == [[4.0, 4.58]]
     psa = {(row["damping"], row["period_s"]): float(row["high"]) for row in rows(home / "response_spectrum.csv")}
     assert len(psa) == 4 and psa["0.02", "1.0"] == result.response.band.high[0, 1]
@@ -98,12 +100,13 @@ def test_files_of_one_record_share_a_report_and_give_rotd():
 
 def test_a_velocity_sensor_is_exported_as_acceleration_for_structures_and_as_recorded_otherwise():
     phase = 2 * np.pi * np.arange(400) * 0.02
-    table("v.csv", {"ground": np.sin(phase)})
+    velocity = np.sin(phase) * np.hanning(400)
+    table("v.csv", {"ground": velocity})
     assert run("v.csv", "--units", "m/s", "--quantity", "velocity", "--export", "at2,mseed", "--export", "txt") == 0
     home = Path("out/v/ground")
     for values in (read(home / "at2/reconstructed_000.at2")[0].values, np.loadtxt(home / "txt/reconstructed_000.txt")):
-        np.testing.assert_allclose(values[20:-20], 2 * np.pi * np.cos(phase)[20:-20], atol=0.02)
-    np.testing.assert_allclose(obspy.read(str(home / "mseed/*000.mseed"))[0].data, np.sin(phase), atol=1e-6)
+        np.testing.assert_allclose(values, np.gradient(velocity, 0.02), atol=0.03)
+    np.testing.assert_allclose(obspy.read(str(home / "mseed/*000.mseed"))[0].data, velocity, atol=1e-6)
 
 
 def test_a_bad_file_channel_or_export_loses_nothing_else(capsys):
@@ -282,15 +285,12 @@ assert "torch" in sys.modules and "pytorch_lightning" not in sys.modules
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_the_tutorial_runs_and_gives_the_figures_that_it_states():
-    page = (Path(__file__).parents[3] / "docs/tutorial.md").read_text(encoding="utf-8")
-    names = {}
-    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page, re.DOTALL):
-        if language == "python":
-            exec(code, names)
-        else:
-            for _, command, *arguments in map(str.split, code.splitlines()):
-                assert main([command, *arguments, *(QUICK if command == "reconstruct" else [])]) == 0
-    truth, drift_mm = names["complete"].values, names["peak_drift_mm"]
-    assert f"gives {drift_mm(truth):.3f} mm and zero fill {drift_mm(truth * names['kept']):.3f} mm" in page
-    assert len(names["drifts_mm"]) == 4 and 0.1 < names["low"] < names["high"] < 1
+def test_an_edited_table_is_kept():
+    table("a.csv")
+    run("a.csv")
+    edited = Path("out/summary.csv").read_bytes().replace(b"complete", b"checked by hand")
+    Path("out/summary.csv").write_bytes(edited)
+    for seed in "12":
+        run("a.csv", "--seed", seed)
+    assert Path("out/summary.csv").read_bytes() == edited and rows("out/summary-2.csv")[0]["seed"] == "2"
+    assert sorted(path.name for path in Path("out").glob("*.csv")) == ["flatfile.csv", "summary-2.csv", "summary.csv"]

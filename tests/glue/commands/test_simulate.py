@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 from lightning_app.glue.commands import main
-from lightning_app.glue.simulation_sets import load_folder, simulations
+from lightning_app.glue.simulation_sets import simulations
 from lightning_app.numerics.simulators import Jonswap
+from lightning_app.reading.simulations import load_folder
 
 
 @pytest.fixture(autouse=True)

@@ -50,7 +50,7 @@ def whole(home):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr(study.Figures, "save", lambda self: None)
+    monkeypatch.setattr(study.StudyFigures, "save", lambda self, out: None)
 
 
 def scores(out):

@@ -5,18 +5,19 @@ import pytest
 
 from lightning_app import InputError, Record, Result, epsd, psd, response_spectrum
 from lightning_app.numerics.bands import band
-from lightning_app.numerics.measures import MEASURES, differentiate
-from tests.glue.results.made_up import made_up
+from lightning_app.numerics.ground import differentiate
+from lightning_app.numerics.measures import MEASURES
+from tests.made_up import made_up
 
 
 def test_chunked_spectra_are_those_of_each_draw():
     result = replace(made_up(draws=150)[0], periods_s=[0.2, 1], dampings=[0.02, 0.05])
-    draws = result.ensemble - result.ensemble.mean(axis=1, keepdims=True)
-    np.testing.assert_allclose(result.psd.draws, psd(draws, 0.02).density, rtol=1e-6)
+    draws = result.acceleration(result.ensemble)
+    np.testing.assert_allclose(result.psd.draws, psd(result.ensemble, 0.02).density, rtol=1e-6)
     np.testing.assert_allclose(result.response.draws[:, 0], response_spectrum(draws, 0.02, [0.2, 1], 0.02))
     np.testing.assert_allclose(result.measures["pga"].draws, np.abs(draws).max(axis=1))
     np.testing.assert_allclose(result.waveform, band(result.ensemble))
-    density, found = epsd(draws, 0.02).density, result.epsd
+    density, found = epsd(result.ensemble, 0.02).density, result.epsd
     expected = [density.mean(axis=0), band(density).low, band(density).high]
     np.testing.assert_allclose([found.mean, found.low, found.high], expected, atol=1e-6 * density.max())
     at = np.searchsorted(found.time_s, found.instant_s)
@@ -80,5 +81,5 @@ def test_one_period_or_damping_needs_no_list():
 
 
 def test_a_corner_that_would_filter_out_everything_is_refused():
-    with pytest.raises(InputError, match="25 Hz; lower --highpass"):
+    with pytest.raises(InputError, match="25 Hz; lower highpass_hz="):
         replace(made_up()[0], highpass_hz=25).measures  # noqa: B018

@@ -6,7 +6,7 @@ import pytest
 
 from lightning_app import InputError, Result
 from lightning_app.glue.results.rotation import horizontal_pair, rotd
-from tests.glue.results.made_up import made_up
+from tests.made_up import made_up
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from lightning_app.glue.training.metrics import CRPS, Coverage, IntervalWidth, MeanError, ScoreCard, WassersteinFourier
+from lightning_app.glue.training.metrics import CRPS, Coverage, IntervalWidth, MeanError, WassersteinFourier
 
 
 @pytest.mark.parametrize(
@@ -32,11 +32,3 @@ def test_w_f_is_the_distance_that_the_power_moved():
     metric = WassersteinFourier()
     metric.update(7 * np.eye(10)[[4, 8]], np.eye(10)[2], 0.5 * np.arange(10))
     assert metric.compute().item() == pytest.approx((1 + 3) / 2)
-
-
-def test_the_card_scores_lost_samples_in_units_of_the_records_spread():
-    truth, lost = 40 * np.random.default_rng(0).normal(size=1000), np.arange(1000) % 4 == 0
-    card = ScoreCard()
-    card.update(truth + lost * truth.std() * np.array([[1], [3]]), truth, lost, 0.02)
-    scores = card.compute()
-    assert (scores["e_lost"], scores["e"], scores["crps"], scores["p95_time"]) == pytest.approx((2, 0.5, 1, 0))

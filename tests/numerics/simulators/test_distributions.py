@@ -40,7 +40,7 @@ def test_choices_are_words_or_numbers_and_fixed_values_stay():
         ({"mechanism": "oblique"}, "one of normal"),
         ({"dt_s": 0}, "positive"),
         ({"dt_s": 50}, "too coarse"),
-        ({"dt_s": 1e-9}, "2,000,000"),
+        ({"dt_s": 1e-9}, "20,000,000"),
     ],
 )
 def test_a_bad_parameter_is_named(settings, message):

@@ -2,21 +2,30 @@
 
 import numpy as np
 
-from lightning_app.numerics.gaussian.fields import field
 from lightning_app.numerics.record import Floats
-from lightning_app.numerics.simulators.broad.shapes import DB, FREQUENCY, log_uniform, low_pass, resonance, ripples
+from lightning_app.numerics.simulators.broad.shapes import (
+    DB,
+    FREQUENCY,
+    kindred_fields,
+    log_uniform,
+    low_pass,
+    resonance,
+    ripples,
+)
 
 
-def other_process(frames: int, rng: np.random.Generator) -> Floats:
-    """ln S (frame, knot): one process, or two of them mixed, over sensor noise."""
-    log_power = np.full((frames, FREQUENCY.size), -rng.uniform(25, 110) * DB)
+def other_process(channels: int, frames: int, rng: np.random.Generator) -> Floats:
+    """ln S (channel, frame, knot): one process, or two of them mixed, over sensor noise."""
+    spectra = np.full((channels, frames, FREQUENCY.size), -rng.uniform(25, 110) * DB)
     for level in (0, -rng.uniform(0, 40) * DB)[: rng.integers(1, 3)]:
-        steady = (_waves, _turbulence, _modes)[rng.integers(3)](rng) + ripples(rng, rng.uniform(-0.3, 0.7))
-        log_power = np.logaddexp(log_power, level + steady - steady.max())
+        steady = (_waves, _turbulence, _modes)[rng.integers(3)](rng) + ripples(rng, rng.uniform(-0.3, 0.6))
+        unlike = rng.uniform(0, 0.5)
+        steady = steady + np.stack([ripples(rng, unlike) for _ in range(channels)])
+        spectra = np.logaddexp(spectra, level + steady - steady.max())
     if rng.random() < 0.65:  # gusts, wave groups and changing weather
         for knots in (40, 40, 8):
-            log_power += rng.exponential(0.3) * field(frames, log_uniform(rng, 1, 40), knots, rng)
-    return log_power
+            spectra += rng.exponential(0.3) * kindred_fields(channels, frames, (log_uniform(rng, 1, 40), knots), rng)
+    return spectra
 
 
 def _waves(rng: np.random.Generator) -> Floats:

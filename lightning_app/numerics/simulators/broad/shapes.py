@@ -1,4 +1,4 @@
-"""Pieces that the broad prior's spectra are made of. Spectra are in ln power, as (frame, knot)."""
+"""Pieces that the broad prior's spectra are made of. Spectra are in ln power, as (channel, frame, knot)."""
 
 import numpy as np
 
@@ -28,3 +28,10 @@ def ripples(rng: np.random.Generator, strength: float) -> Floats:
     """(1, knot): steady departures from a smooth spectrum, from fine to broad."""
     sizes = ((1.2, 0.6), (3, 0.9), (8, 1.0))
     return strength * np.sum([rng.uniform(0.15, 1) * size * field(1, np.inf, knots, rng) for knots, size in sizes], 0)
+
+
+def kindred_fields(channels: int, frames: int, lengths: tuple[float, float], rng: np.random.Generator) -> Floats:
+    """(channel, frame, knot): unit fields with these correlation lengths, of which the channels share a part."""
+    shared = rng.uniform(0.15, 0.9)
+    own = np.stack([field(frames, *lengths, rng) for _ in range(channels)])
+    return np.sqrt(shared) * field(frames, *lengths, rng) + np.sqrt(1 - shared) * own

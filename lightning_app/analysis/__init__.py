@@ -1,0 +1,1 @@
+"""From an ensemble to estimates and a verdict. Nothing here touches a file."""

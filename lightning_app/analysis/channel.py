@@ -1,0 +1,188 @@
+"""One channel's draws, with spectra and measures that are computed on first use."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from lightning_app.analysis import corrections, motion
+from lightning_app.analysis.ensemble import Ensemble
+from lightning_app.analysis.estimates import Estimate, EvolutionaryEstimate
+from lightning_app.analysis.evaluation import Evaluation
+from lightning_app.analysis.processing import Correction, Processing
+from lightning_app.analysis.settings import Measuring
+from lightning_app.numerics.bands import Band
+from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.record import SI_UNITS, Floats, Record
+from lightning_app.numerics.spectra import complete_samples, segment_for
+
+
+class _WholeDraws:
+    """A field that takes whole draws or an `Ensemble`, keeps the fills, and builds whole draws only if it is read."""
+
+    def __set__(self, channel: "ChannelAnalysis", draws: Floats | Ensemble) -> None:
+        vars(channel)["drawn"] = draws if isinstance(draws, Ensemble) else Ensemble.of(channel.record, draws)
+
+    def __get__(self, channel: "ChannelAnalysis | None", owner: type) -> Floats:
+        if channel is None:
+            raise AttributeError("the ensemble has no default")
+        if "whole" not in vars(channel):
+            vars(channel)["whole"] = channel.drawn.draws()
+        return vars(channel)["whole"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ChannelAnalysis(Measuring):
+    """The reconstruction of one channel. `dataclasses.replace` gives the same ensemble with other settings.
+
+    Attributes:
+        record: The damaged channel.
+        ensemble: (draw, time) complete records, as recorded and in the record's units.
+        seed: The seed of the draws.
+        method: The model's name or path, as it was asked for.
+        model: The model's name and the hash of its weights; "none" if nothing had to be filled.
+        shared: The correction that it shares with other channels, in place of what its own data call for.
+        card: What the weights record: the "scenario" that they were trained on, and the coverage "measured".
+    """
+
+    record: Record
+    ensemble: _WholeDraws = _WholeDraws()
+    seed: int = 0
+    method: str = "default"
+    model: str = "unknown"
+    shared: Correction | None = field(default=None, kw_only=True)
+    card: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
+
+    def __repr__(self) -> str:
+        record = self.record
+        return (
+            f"<Result {record.name} {record.component}: {len(self.drawn)} draws of {record.values.size} samples "
+            f"in {record.units}, {record.lost.mean():.1%} filled, method {self.method}>"
+        )
+
+    @property
+    def drawn(self) -> Ensemble:
+        return vars(self)["drawn"]
+
+    def draw(self, index: int) -> Floats:
+        """(time,): one row of `ensemble`, without building the others."""
+        if not -len(self.drawn) <= index < len(self.drawn):
+            raise InputError(f"there is no draw {index}; they run from 0 to {len(self.drawn) - 1}")
+        return self.drawn.draws(slice(index, index + 1 or None))[0]
+
+    def changed(self, **fields: Any) -> Self:
+        """`dataclasses.replace`, without building the whole draws."""
+        return replace(self, **{"ensemble": self.drawn, **fields})
+
+    def of_complete(self, values: ArrayLike) -> Self:
+        """The result, with these settings, of one complete version of the record: the truth, for example."""
+        samples = complete_samples(values, self.record.dt_s)
+        if samples.shape != self.record.values.shape:
+            raise InputError(f"the complete record needs {self.record.values.size} samples, not {samples.shape}")
+        record = replace(self.record, values=samples, clip=None, findings=())
+        alike = {"shared": self.needed, "segment_s": self.evaluation.settings.segment_s}
+        return self.changed(record=record, ensemble=samples[None], model="none", **alike)
+
+    @property
+    def seismic(self) -> bool:
+        return motion.is_seismic(self.record)
+
+    @property
+    def acceleration_units(self) -> str | None:
+        return motion.acceleration_units(self.record)
+
+    @property
+    def acceleration_record(self) -> Record:
+        """The record as the description of motions that went through `acceleration`, for exporting them."""
+        if not self.seismic:
+            return self.record
+        return replace(self.record, quantity="acceleration", units=SI_UNITS["acceleration"])
+
+    @cached_property
+    def needed(self) -> Correction:
+        """The correction that the data call for, before the user's settings."""
+        if self.acceleration_units is None:
+            return Correction("off")
+        return self.shared or corrections.needed(self.drawn)
+
+    @cached_property
+    def steps(self) -> Processing:
+        if not self.process or self.acceleration_units is None:
+            return Processing(self.record, Correction("off"))
+        return Processing(self.record, corrections.overruled(self.needed, self, self.record.dt_s))
+
+    @cached_property
+    def usable(self) -> corrections.Usable:
+        """The periods from `shortest_s` to `longest_s`, at which the response spectrum shows the ground."""
+        return corrections.usable(self.drawn, self.steps) if self.acceleration_units else corrections.Usable()
+
+    @cached_property
+    def processing(self) -> str:
+        """What is done to each draw, and to zero fill, before it is measured."""
+        if self.acceleration_units is None:
+            return (
+                "Each draw loses its mean. Seismic measures need sound ground acceleration or velocity in known units."
+            )
+        return str(self.steps)
+
+    def acceleration(self, values: Floats) -> Floats:
+        """(..., time) values in the record's units, such as some draws, as processed ground acceleration."""
+        if self.acceleration_units is None:
+            record = self.record
+            cause = f"unreliable. {record.faults[0]}" if record.faults else f"in {record.units}, not ground motion"
+            raise InputError(f"{record.component} is {cause}")
+        return self.steps.motion(values).acceleration
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        segment_s = self.segment_s or segment_for(self.draw(0), self.record.dt_s)
+        settings = Measuring(**{**self.given, "segment_s": segment_s})
+        return Evaluation(self.drawn, settings, [self.steps], self.usable, "channel")
+
+    def apply(self, function: Callable[[Floats], object], acceleration: bool = False) -> Estimate:
+        """The estimate of `function(draw)`, for draws (time,) as recorded or as processed ground acceleration."""
+        return self.evaluation.applied(lambda draw: function(draw[0]), acceleration)
+
+    @property
+    def zero_filled(self) -> Floats:
+        """(time,): the record with its gaps set to the observed mean."""
+        return self.drawn.zero_filled.draws()[0]
+
+    @cached_property
+    def waveform(self) -> Band:
+        """(time,) median and 95% band, which is the record itself where it was observed."""
+        return self.drawn.waveform()
+
+    @property
+    def estimates(self) -> dict[str, Estimate]:
+        """Every measure and spectrum, by name."""
+        return self.evaluation.named()
+
+    @property
+    def measures(self) -> dict[str, Estimate]:
+        """Those of shape (draw,): for ground motion pga, pgv, pgd, arias, cav, d5_75 and d5_95."""
+        names = {**self.evaluation.measures, **self.evaluation.known}
+        others = (name for name in names if name not in ("psd", "fourier", "psa"))  # which have properties of their own
+        return {name: found for name, found in self.evaluation.named(others).items() if not found.axes}
+
+    @property
+    def psd(self) -> Estimate:
+        """(draw, frequency) Welch PSD."""
+        return self.evaluation.named(["psd"])["psd"]
+
+    @property
+    def fourier(self) -> Estimate:
+        """(draw, frequency) Fourier amplitude in twelfth-octave bands: of acceleration, for a seismic record."""
+        return self.evaluation.named(["fourier"])["fourier"]
+
+    @property
+    def response(self) -> Estimate | None:
+        """(draw, damping, period) pseudo-acceleration, or None if the record is not ground motion."""
+        return self.evaluation.named(["psa"]).get("psa")
+
+    @cached_property
+    def epsd(self) -> EvolutionaryEstimate:
+        """The Morlet evolutionary PSD."""
+        return self.evaluation.evolutionary()

@@ -1,0 +1,130 @@
+"""Having a network fill a recording, so that no channel's failure costs another's result."""
+
+import copy
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lightning_app.analysis.ensemble import check_draws, check_size
+from lightning_app.networks import checkpoints
+from lightning_app.numerics.baselines import linear_fill
+from lightning_app.numerics.errors import InputError, option
+from lightning_app.numerics.record import Floats
+from lightning_app.numerics.recording import Recording
+
+if TYPE_CHECKING:
+    from lightning_app.networks.imputer import Imputer
+
+Progress = Callable[[float], object]
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """How draws are made, checked at once. The network is loaded only when needed, since torch takes seconds.
+
+    Attributes:
+        method: A shipped model's name, a checkpoint's path, or a network.
+        draws: How many complete records to draw.
+        seed: A draw depends only on this, its index, the model and the recording's data.
+        apart: Whether to complete each channel on its own.
+        device: Where the network runs, such as "cuda"; by default where it is, which for a file is the CPU.
+        network_class: The path of the user's own class, if the checkpoint holds one.
+        source: The file that a network came from, for results to name.
+    """
+
+    method: "str | Path | Imputer" = "default"
+    draws: int = 500
+    seed: int = 0
+    apart: bool = False
+    device: str | None = None
+    network_class: str | None = None
+    source: str | None = None
+
+    def __post_init__(self) -> None:
+        check_draws(self.draws, self.seed)
+        if isinstance(self.method, str | PathLike):
+            checkpoints.locate(self.method)
+        elif not hasattr(self.method, "fill"):
+            raise InputError(f"a method is a model's name, a checkpoint's path or an Imputer, not {self.method!r:.60}")
+        if self.device is not None:
+            _check_device(self.device)
+
+    @property
+    def name(self) -> str:
+        stored = isinstance(self.method, str | PathLike)
+        return self.source or (str(self.method) if stored else type(self.method).__name__)
+
+    @cached_property
+    def model(self) -> str:
+        """The model's name and the hash of its weights."""
+        if self.source or isinstance(self.method, str | PathLike):
+            return checkpoints.identity(self.name)
+        weights = (each.detach().cpu().double().numpy().tobytes() for each in self.method.state_dict().values())
+        return f"{self.name}@{hashlib.sha256(b''.join(weights)).hexdigest()[:12]}"
+
+    @property
+    def network(self) -> "Imputer":
+        if isinstance(self.method, str | PathLike):
+            return _loaded(self.name, self.model, self.network_class, self.device)
+        return copy.deepcopy(self.method).to(self.device) if self.device else self.method
+
+    def fills(
+        self, recording: Recording, progress: Progress = lambda share: None, draws: Sequence[int] | None = None
+    ) -> list[Floats | InputError]:
+        """For each channel its fills (draw, lost), or why it has none: of these `draws`, by default all.
+
+        A channel with faults says nothing true of its lost samples, and would mislead the others. So it is not drawn:
+        every draw is the channel as recorded, with straight lines across its gaps.
+        """
+        records, indices = recording.channels, range(self.draws) if draws is None else draws
+
+        def of(places: list[int]) -> dict[int, Floats | InputError]:
+            chosen = replace(recording, channels=tuple(records[place] for place in places))
+            try:
+                fills = self._fill(chosen, indices, lambda share: progress(share * len(places) / len(records)))
+            except InputError as error:
+                alone = len(places) == 1
+                return {place: error.with_traceback(None) if alone else of([place])[place] for place in places}
+            return dict(zip(places, fills, strict=True))
+
+        sound = [place for place, record in enumerate(records) if not (record.faults or record.lost.all())]
+        joint = of(sound) if sound and not self.apart else {}
+        return [joint[place] if place in joint else of([place])[place] for place in range(len(records))]
+
+    def _fill(self, recording: Recording, draws: Sequence[int], progress: Progress) -> list[Floats]:
+        first = recording.channels[0]  # one with faults comes alone
+        if first.faults and not first.missing.all():
+            progress(1.0)
+            return [np.broadcast_to(linear_fill(first)[first.lost], (len(draws), first.lost.sum()))]
+        for record in recording:
+            check_size(record, self.draws, self.seed)
+            if record.lost.all():
+                raise InputError(f"nothing is observed in {record.component}: every sample is missing or clipped")
+        if not any(record.lost.any() for record in recording):
+            progress(1.0)
+            return [np.empty((len(draws), 0)) for _ in recording]
+        fills = self.network.fill(recording, draws, self.seed, progress)
+        floors = (record.floor for record in recording)
+        return [values if floor is None else values.clip(floor) for values, floor in zip(fills, floors, strict=True)]
+
+
+@lru_cache(maxsize=8)
+def _loaded(method: str, identity: str, network_class: str | None, device: str | None) -> "Imputer":
+    """The identity is in the key, so that retrained weights are read again."""
+    return checkpoints.load_imputer(method, network_class).to(device or "cpu")
+
+
+def _check_device(device: str) -> None:
+    import torch
+
+    try:
+        torch.zeros(1, device=device).cpu()
+    except Exception as error:  # each backend that is absent fails in a way of its own
+        cause = str(error).partition("\n")[0][:120]
+        raise InputError(f"cannot use {option('device', device)} here ({cause}); try cpu, cuda or mps") from None

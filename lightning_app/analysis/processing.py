@@ -1,0 +1,105 @@
+"""What turns recorded samples into ground motion."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from lightning_app.analysis.wording import listed
+from lightning_app.numerics import ground
+from lightning_app.numerics.record import Floats, Record
+from lightning_app.numerics.superposition import Linear, superposing
+
+USABLE_MARGIN = 1.25  # between a corner and the periods that it leaves alone, as in the NGA databases
+ANTI_ALIAS = (0.8, 0.9)  # shares of the Nyquist frequency, between which a recorder's filter is not undone but faded
+# The least gain that is divided by. Below its band a sensor falls off gently, and the high-pass holds the noise down.
+WATER_LEVEL_BELOW, WATER_LEVEL_ABOVE = 1e-4, 0.05
+
+Basis = Literal["off", "provider", "levelled", "need", "noise", "default", "motion", "given"]
+_REASONS: dict[Basis, str] = {
+    "need": "The provider has corrected this record, but its fills or its rounding would drift with less of a filter.",
+    "noise": "The corners are where the signal falls to three times the noise before the event.",
+    "default": "There is too little noise before the event to choose the corner by, so it is the default.",
+    "motion": "The usual corner would cut into this record's long periods, so it lies where they have died away.",
+}
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What is done about baseline and noise, and on what basis. A high-pass corner of 0 is no filter.
+
+    Attributes:
+        lowest_hz: A lower corner that would do the channel no harm, should another channel need it.
+    """
+
+    basis: Basis
+    highpass_hz: float = 0.0
+    lowpass_hz: float | None = None
+    lowest_hz: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Processing:
+    """The steps that every draw of a channel, and its zero fill, go through. They are linear."""
+
+    record: Record
+    correction: Correction
+
+    def __reduce__(self) -> tuple:
+        """Pickled without what it has worked out."""
+        return Processing, (self.record, self.correction)
+
+    def motion(self, recorded: Floats, detrend: bool = True) -> ground.Ground:
+        """The acceleration, velocity and displacement of (..., time) values in the record's units."""
+        dt_s, correction = self.record.dt_s, self.correction
+        values = ground.differentiate(recorded, dt_s) if self.record.quantity == "velocity" else recorded
+        if correction.highpass_hz:
+            values = ground.detrended(values) if detrend else values
+            return ground.Filtered(values, dt_s, correction.highpass_hz, self._gain)
+        return ground.Levelled(values, dt_s) if correction.basis == "levelled" else ground.FromRest(values, dt_s)
+
+    @cached_property
+    def motion_of_draws(self) -> Linear:
+        return superposing(self.motion, self.record)
+
+    @property
+    def removes_response(self) -> bool:
+        return self.record.response is not None and self.correction.highpass_hz > 0
+
+    @cached_property
+    def corners_hz(self) -> tuple[float, float]:
+        """The band that is left, after the provider's filters and the sensor's limits as well."""
+        metadata, correction = self.record.metadata, self.correction
+        lows = [correction.highpass_hz, metadata.get("provider_highpass_hz"), metadata.get("flat_above_hz")]
+        highs = [correction.lowpass_hz, metadata.get("provider_lowpass_hz"), ANTI_ALIAS[0] / (2 * self.record.dt_s)]
+        return max(map(float, filter(None, lows)), default=0.0), min(map(float, filter(None, highs)))
+
+    def _gain(self, frequency_hz: Floats) -> np.ndarray:
+        lowpass_hz, response = self.correction.lowpass_hz, self.record.response
+        gain = ground.butterworth(frequency_hz / (lowpass_hz or np.inf))
+        if response is None:
+            return gain
+        sensor = response.at(frequency_hz)
+        into_fade = np.interp(2 * self.record.dt_s * frequency_hz, ANTI_ALIAS, [0, 1])
+        above = frequency_hz > response.frequency_hz[np.abs(response.gain).argmax()]
+        inverse = sensor.conj() / np.abs(sensor).clip(np.where(above, WATER_LEVEL_ABOVE, WATER_LEVEL_BELOW)) ** 2
+        return gain * np.cos(np.pi / 2 * into_fade) ** 2 * inverse
+
+    def __str__(self) -> str:
+        correction = self.correction
+        steps = ["is differentiated to acceleration"] if self.record.quantity == "velocity" else []
+        if correction.highpass_hz:
+            steps.append("loses its linear trend")
+            if self.removes_response:
+                steps.append("has the instrument's response removed")
+            lowpass = f" and low-passed at {correction.lowpass_hz:g} Hz" if correction.lowpass_hz else ""
+            filters = f"high-passed at {correction.highpass_hz:g} Hz{lowpass}"
+            steps.append(f"is {filters} (zero-phase Butterworth, {ground.POLES} poles, padded with zeros)")
+        elif correction.basis == "levelled":
+            steps.append("is not filtered again, but gets the offset and first velocity with which it does not drift")
+        elif correction.basis == "provider":
+            steps.append("is taken as the provider corrected it, and integrated from rest")
+        else:
+            steps.append("is integrated from rest, with no correction or filter")
+        return f"Each draw {listed(steps)}. {_REASONS.get(correction.basis, '')}".strip()

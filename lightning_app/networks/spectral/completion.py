@@ -1,0 +1,151 @@
+"""Completing the tracks of a recording: stretch by stretch, and then at a slower rate for the long periods."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import torch
+
+from lightning_app.networks.imputer import Progress, silent
+from lightning_app.networks.spectral.context import Known, Scene
+from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.gaussian import cascade
+from lightning_app.numerics.gaussian.flats import Flats
+from lightning_app.numerics.gaussian.kernels import Indices
+from lightning_app.numerics.gaussian.observation import Observation
+from lightning_app.numerics.gaussian.posterior import BAND_CELLS, SPECTRA, Posterior, Streams
+from lightning_app.numerics.gaussian.tracks import Stretch, Track, stretches
+from lightning_app.numerics.gaussian.whitening import MAX_ORDER, ORDER
+from lightning_app.numerics.record import Floats
+
+MIN_OBSERVED = 32
+_MASKS, _DRAWS, _EDGES, _STRETCH, _SLOW = range(5)  # random streams
+
+
+@dataclass(frozen=True, eq=False)
+class Completion:
+    """What stays the same from stretch to stretch.
+
+    Attributes:
+        infer: Gives a scene's posterior, with weight realisations from the generator.
+        indices: Which draws to make.
+        streams: Gives the generator of any key of integers.
+    """
+
+    infer: Callable[[Scene, np.random.Generator], Posterior]
+    indices: Indices
+    streams: Streams
+    dt_s: float
+    known: Known
+
+    def __call__(self, tracks: Sequence[Track], progress: Progress = silent) -> list[Floats]:
+        """For each track, the values of its lost samples as (draw, lost)."""
+        fills = [np.empty((self.indices.size, track.places.size)) for track in tracks]
+        best = [np.empty(track.places.size) for track in tracks]
+        parts, cascaded = stretches(tracks), any(cascade.long_gaps(track) for track in tracks)
+        max_order = ORDER if cascaded else MAX_ORDER  # long filters are dear, and the slow rate does their work
+        for stretch in parts:
+            pieces = [_Piece(*each, stretch) for each in zip(tracks, fills, best, strict=True)]
+            streams = partial(self.streams, _STRETCH, stretch.first)
+            self._draw(pieces, max_order, streams, lambda share: progress(share / len(parts)))
+            for number, piece in enumerate(pieces):
+                piece.flats.fill(piece.fills, piece.wanted, map(partial(streams, _EDGES, number), self.indices))
+                piece.flats.fill(piece.best[None], piece.wanted, [streams(_EDGES)])
+        if cascaded:
+            self._add_long_periods(tracks, fills, best)
+        return fills
+
+    def _draw(self, pieces: Sequence["_Piece"], max_order: int, streams: Streams, progress: Progress) -> None:
+        damaged = [piece.extent for piece in pieces if piece.is_damaged]
+        if not damaged:
+            progress(1.0)
+            return
+        start, stop = min(extent[0] for extent in damaged), max(extent[1] for extent in damaged)
+        seen = [(piece, observation) for piece in pieces if (observation := piece.observation(start, stop, self.dt_s))]
+        # A channel is explained by those before it, so the most damaged come last.
+        seen.sort(key=lambda pair: (pair[1].places.size, _roughness(pair[1])))
+        scene = Scene(tuple(observation for _, observation in seen), self.known.from_time(start * self.dt_s))
+        posterior = replace(self.infer(scene, streams(_MASKS)), max_order=max_order)
+        for (piece, observation), best in zip(seen, posterior.best, strict=True):
+            piece.put(piece.best[None], np.zeros(1, int), observation, start, best[None])
+
+        def draw(spectrum: int) -> float:
+            rows = np.flatnonzero(self.indices % SPECTRA == spectrum)
+            drawn = posterior.draw(spectrum, self.indices[rows].tolist(), partial(streams, _DRAWS))
+            for channel, values in drawn.items():
+                piece, observation = seen[channel]
+                piece.put(piece.fills, rows, observation, start, values)
+            return rows.size / self.indices.size
+
+        # The matrices are small, so threads do better with a spectrum each than inside BLAS.
+        with ThreadPoolExecutor(max(1, min(torch.get_num_threads(), 8, BAND_CELLS // posterior.cells))) as pool:
+            for share in pool.map(draw, np.unique(self.indices % SPECTRA).tolist()):
+                progress(share)
+
+    def _add_long_periods(self, tracks: Sequence[Track], fills: Sequence[Floats], best: Sequence[Floats]) -> None:
+        slowed = {number: cascade.slowed(track, best[number]) for number, track in enumerate(tracks)}
+        # Where most of a channel's samples lie near some gap, too few are left at the slow rate.
+        slowed = {number: pair for number, pair in slowed.items() if cascade.has_enough(pair[0])}
+        if not any(cascade.long_gaps(tracks[number]) for number in slowed):
+            return
+        slower = replace(self, streams=partial(self.streams, _SLOW), dt_s=self.dt_s * cascade.FACTOR, known=Known())
+        try:
+            slow_fills = slower([slow for slow, _ in slowed.values()])
+        except InputError:  # likewise in some stretch; the draws at the faster rate then stand
+            return
+        for (number, (slow, whole)), drawn in zip(slowed.items(), slow_fills, strict=True):
+            cascade.exchange_lows(tracks[number], fills[number], best[number], slow, drawn - whole[slow.lost])
+
+
+class _Piece:
+    """One track over one stretch.
+
+    Attributes:
+        wanted: Where the lost samples that this stretch must fill lie on the axis.
+        fills: (draw, wanted), a view of the track's own.
+        best: (wanted,) likewise.
+    """
+
+    def __init__(self, track: Track, fills: Floats, best: Floats, stretch: Stretch) -> None:
+        mine = slice(*track.places.searchsorted([stretch.first, stretch.last]))
+        self.wanted, self.fills, self.best = track.places[mine], fills[:, mine], best[mine]
+        self.flats = Flats(track.over(stretch.start, stretch.stop))
+        self._moving = np.isnan(self.flats.level[self.wanted - stretch.start])
+        self._own = track.start, track.stop
+
+    @property
+    def is_damaged(self) -> bool:
+        return bool(self._moving.any())
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        """From the first sample that is not flat to the last."""
+        first, last = self.flats.moving.start + np.flatnonzero(np.isnan(self.flats.level))[[0, -1]]
+        return max(first, self._own[0]), min(last + 1, self._own[1])
+
+    def observation(self, start: int, stop: int, dt_s: float) -> Observation | None:
+        """None for a channel that needs nothing here, and has too little to tell the others."""
+        track = self.flats.moving.over(start, stop)
+        observed = track.values[~track.lost]
+        enough = MIN_OBSERVED if self.is_damaged else max(MIN_OBSERVED, track.values.size // 4)
+        if observed.size >= enough and observed.min() < observed.max():
+            return Observation.within(track.values, track.low, track.high, dt_s)
+        if self.is_damaged:
+            raise InputError(
+                f"from {start * dt_s:g} to {stop * dt_s:g} s, fewer than {MIN_OBSERVED} samples are observed or all "
+                "are equal, which says nothing about the lost ones"
+            )
+        return None
+
+    def put(self, target: Floats, rows: Indices, observation: Observation, start: int, drawn: Floats) -> None:
+        """Copy the wanted ones of an observation's lost samples (row, lost) to the `rows` of `target`."""
+        columns = np.flatnonzero(self._moving)
+        source = observation.places.searchsorted(self.wanted[columns] - start)
+        target[np.ix_(rows, columns)] = observation.centre + observation.scale * drawn[:, source]
+
+
+def _roughness(observation: Observation) -> float:
+    """Settles the order of equally damaged channels, whatever their order, sign and scale in the recording."""
+    return float(np.square(np.diff(observation.values)).sum())

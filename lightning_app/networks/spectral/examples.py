@@ -1,0 +1,118 @@
+"""Training examples: simulations, damaged in the ways that recordings are, beside their true spectra."""
+
+import numpy as np
+
+from lightning_app.networks.spectral.context import Known, Scene
+from lightning_app.networks.spectral.targets import true_log_spectrum
+from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.gaussian.grid import HOP, bounded, frame_count
+from lightning_app.numerics.gaussian.observation import Observation
+from lightning_app.numerics.patterns import lose
+from lightning_app.numerics.record import Floats, Mask, Record
+from lightning_app.numerics.simulators.protocol import Simulation
+
+# How often each kind of damage comes, to a lone channel and to several.
+KINDS = {
+    "random": (0.23, 0.22),
+    "gaps": (0.14, 0.12),
+    "packets": (0.07, 0.22),
+    "hole": (0.11, 0.25),
+    "clip": (0.11, 0.09),
+    "late": (0.17, 0.04),
+    "early": (0.14, 0.04),
+    "edge": (0.03, 0.02),
+}
+
+
+def example(
+    simulation: Simulation, samples: int, rng: np.random.Generator, lost_ends: float = 0
+) -> tuple[Scene, Floats]:
+    """A damaged stretch of `samples`, and its ln S (channel, frame, knot) on each observation's scale."""
+    channels = (simulation, *simulation.companions)
+    values = np.stack([channel.values for channel in channels])
+    log_spectra = np.stack([true_log_spectrum(channel) for channel in channels])
+    for _ in range(100):
+        first = rng.integers((simulation.values.size - samples) // HOP + 1)
+        records = damaged(values[:, first * HOP :][:, :samples], simulation.dt_s, rng, lost_ends)
+        if any(record.lost.any() for record in records) and all(map(_has_enough, records, values)):
+            observations = tuple(Observation.of(record) for record in records)
+            known = _told(simulation, rng).from_time(first * HOP * simulation.dt_s)
+            scales = np.array([observation.scale for observation in observations])[:, None, None]
+            return Scene(observations, known), bounded(
+                log_spectra[:, first:][:, : frame_count(samples)] - 2 * np.log(scales)
+            )
+    raise InputError("a simulation is too short or too flat to train on")
+
+
+def damaged(values: Floats, dt_s: float, rng: np.random.Generator, lost_ends: float = 0) -> list[Record]:
+    """One kind of damage to (channel, time) or, less often, two: to all channels at once, to each, or to one.
+
+    Besides that, all channels lose their start with the chance `lost_ends`, and likewise their end.
+    """
+    missing, clip = np.zeros(values.shape, bool), None
+    chances = [shares[len(values) > 1] for shares in KINDS.values()]
+    centred = values - np.median(values, axis=1, keepdims=True)
+    energy = np.cumsum((centred**2).sum(0))
+    for kind in rng.choice(list(KINDS), 1 + (rng.random() < 0.1), False, chances):
+        if kind == "clip":
+            reach = np.abs(centred).max() * rng.uniform(0.12, 0.8) * rng.uniform(0.85, 1.15, 2)
+            clip = (np.median(values) - reach[0], np.median(values) + reach[1]) if reach.all() else None
+            continue
+        severity, chance = rng.random(), rng.random()
+        scattered = kind in ("random", "gaps", "packets")
+        if chance < (0.65 if scattered else 0.1):
+            missing |= np.stack([_lost(kind, severity, energy, rng) for _ in values])
+        else:
+            struck = slice(None) if rng.random() < 0.5 else rng.integers(len(values))
+            missing[struck] |= _lost(kind, severity, energy, rng)
+    for kind in ("late", "early"):
+        if lost_ends and rng.random() < lost_ends:
+            missing |= _lost(kind, 0, energy, rng)
+    return [Record(channel, dt_s, clip) for channel in np.where(missing, np.nan, values)]
+
+
+def _lost(kind: str, severity: float, energy: Floats, rng: np.random.Generator) -> Mask:
+    """Strong shaking is what triggers recorders and breaks power and links, so some kinds follow the energy."""
+    samples, time = energy.size, np.arange(energy.size)
+
+    def when(low: float, high: float) -> int:
+        return int(np.searchsorted(energy, rng.uniform(low, high) * energy[-1]))
+
+    match kind:
+        case "random":
+            return lose(samples, "random", 0.02 + 0.8 * severity**0.7, rng)
+        case "gaps":
+            return lose(samples, "gaps", 0.04 + 0.74 * severity, rng, gaps=int(rng.triangular(1, 10, 18)))
+        case "packets":
+            size = 3 + 250 * rng.random() ** 1.3
+            packet = np.searchsorted(np.cumsum(size * rng.uniform(0.5, 1.5, samples)) - size, time)
+            return (rng.random(packet[-1] + 1) < 0.05 + 0.45 * severity)[packet]
+        case "hole":
+            middle = when(0.1, 0.9) if rng.random() < 0.7 else when(0, 0.06)
+            return np.abs(time - middle) < min(rng.lognormal(np.log(70), 0.6), 0.2 * samples)
+        case "late":
+            return time < when(0.005, 0.5)
+        case "early":
+            return time >= when(0.6, 0.98)
+    return time[:: rng.choice([1, -1])] < (0.02 + 0.4 * severity) * samples
+
+
+def _has_enough(record: Record, whole: Floats) -> bool:
+    observed = record.values[~record.lost]
+    return observed.size >= max(16, 0.04 * record.values.size) and bool(np.ptp(observed) > 1e-4 * np.ptp(whole))
+
+
+def _told(simulation: Simulation, rng: np.random.Generator) -> Known:
+    """What a header might say of the earthquake: often nothing, never exactly, and now and then something wrong."""
+    share = rng.choice([0, 0.75], p=[0.55, 0.45])
+
+    def told(name: str, spread: float, relative: bool = False) -> float | None:
+        value = simulation.parameters.get(name)
+        if value is None or isinstance(value, str) or rng.random() >= share:
+            return None
+        error = rng.normal(0, spread * (6 if rng.random() < 0.05 else 1))
+        return value * np.exp(error) if relative else value + error
+
+    return Known(
+        told("magnitude", 0.2), told("repi_km", 0.15, True), told("vs30_m_s", 0.2, True), told("origin_s", 0.7)
+    )

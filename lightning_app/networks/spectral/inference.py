@@ -1,0 +1,121 @@
+"""From damaged channels to the posterior of their spectra and links, pass by pass."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lightning_app.networks.spectral.context import Scene
+from lightning_app.networks.spectral.evidence import Evidence, evidence, first_guess
+from lightning_app.networks.spectral.refiner import Refiner
+from lightning_app.numerics.gaussian.fields import Belief
+from lightning_app.numerics.gaussian.grid import FLOOR, RANGE, log_power
+from lightning_app.numerics.gaussian.links import Fit, find_links, fitted
+from lightning_app.numerics.gaussian.posterior import Posterior, evidence_order
+from lightning_app.numerics.gaussian.resonances import drive_gain, find_mode, mode_link, refitted_mode
+from lightning_app.numerics.record import Floats
+
+DEEPEST = 14.0  # how far in ln S a remainder may lie below its channel; further, and the channels' system is singular
+
+
+@torch.inference_mode()
+def infer(refiner: Refiner, scene: Scene, masks: Tensor, spread: float) -> Posterior:
+    """The posterior under the weight realisations `masks` (4, realisation, hidden), with `spread` times its doubt.
+
+    The realisations differ in the last pass. Those before it only look for good whiteners, with the mean weights.
+    Halfway, the channels are tried for links; if there are any, the passes begin again for the remainders.
+    """
+    search, last = _Search(refiner, scene), len(refiner.place) - 1
+    halfway = (last + 1) // 2
+    with torch.autocast(refiner.place.device.type, enabled=False):
+        for index in range(halfway):
+            search.correct(index)
+        for index in range(min(1, halfway) if search.link() else halfway, last):
+            search.correct(index)
+        return search.posterior(last, masks, spread)
+
+
+class _Search:
+    """The trial spectra and links, and what the recording says of them."""
+
+    def __init__(self, refiner: Refiner, scene: Scene) -> None:
+        self._refiner, self._scene = refiner, scene
+        self._rng = np.random.default_rng(0)  # fixed, so that neither the seed nor the scale changes the spectra
+        self._trials = np.stack([first_guess(observation) for observation in scene.observations])
+        self._least = np.full(self._trials.shape, FLOOR)
+        self._memory: Tensor | None = None
+        self._fits: dict[int, Fit] = {}
+        self._look()
+
+    def correct(self, index: int) -> None:
+        """One pass of the network, and one step of stochastic EM for the links."""
+        masks = self._refiner.place.new_ones(4, len(self._trials), self._refiner.onwards.hidden)
+        change, self._memory = self._refiner(self._refiner.inputs([self._found]), index, masks, self._memory)
+        self._trials = (self._trials + _array(change.centre)).clip(self._least, -FLOOR)
+        if self._fits:
+            filled = self._filled([model.draw([self._rng])[0] for model in self._found.conditionals])
+            self._fits = {child: self._refitted(child, filled) for child in self._fits}
+        self._look()
+
+    def link(self) -> bool:
+        """Find the links among the channels, and the modes of those that have none. Say whether there are any."""
+        observations, models = self._scene.observations, self._found.conditionals
+        filled = self._filled([model.mean for model in models])
+        whitened = np.concatenate([model.residual for model in models])
+        self._fits = find_links(observations, self._found.whiteners, filled, whitened)
+        for channel, observation in enumerate(observations):
+            if fit := self._fits.get(channel):
+                self._least[channel] = (self._trials[channel] - 2 * np.log(fit.link.scale) - DEEPEST).clip(
+                    FLOOR, -FLOOR
+                )
+            elif mode := find_mode(observation, filled[channel], whitened[channel]):
+                own, gain = self._trials[channel], drive_gain(mode[0])
+                variance = float(np.exp(log_power(own + gain)).mean())
+                gain -= np.log(variance)
+                # The mode's filter and the whitener's, one after the other, must span no more than either could.
+                self._least[channel] = (own.max(1, keepdims=True) - RANGE + gain).clip(FLOOR, -FLOOR)
+                self._trials[channel] = (own + gain).clip(self._least[channel], -FLOOR)
+                self._fits[channel] = Fit.sure(mode_link(channel, *mode, filled[channel], np.sqrt(variance)))
+        if self._fits:
+            self._look()
+        return bool(self._fits)
+
+    def posterior(self, index: int, masks: Tensor, spread: float) -> Posterior:
+        inputs, beliefs = self._refiner.inputs([self._found]), []
+        skips = self._refiner.encode(inputs, index, self._memory)
+        for mask in masks.split(1, dim=1):
+            change, _ = self._refiner.decode(inputs, skips, mask.expand(-1, len(self._trials), -1))
+            centre, skew, spreads, loading = map(_array, change)
+            beliefs.append(Belief(self._trials + centre, skew, spread * spreads, loading))
+        models, offsets = self._found.conditionals, np.zeros(len(self._trials))
+        for model in models:
+            offsets[model.members] = model.offsets
+        best = self._by_channel([model.mean for model in models])
+        return Posterior(self._scene.observations, beliefs, self._least, self._fits, offsets, best)
+
+    def _refitted(self, child: int, filled: Floats) -> Fit:
+        fit, whitener = self._fits[child], self._found.whiteners[child]
+        if fit.link.parents == (child,):
+            return Fit.sure(refitted_mode(fit.link, whitener, filled[child]))
+        return fitted(self._scene.observations, child, fit.link.parents, whitener, filled, fit.link.scale) or fit
+
+    def _look(self) -> None:
+        scene = replace(self._scene, links={child: fit.link for child, fit in self._fits.items()})
+        order = evidence_order(scene.observations, scene.links)
+        self._found: Evidence = evidence(scene, self._trials, self._rng, order)
+
+    def _by_channel(self, fills: Sequence[Floats]) -> list[Floats]:
+        """From a fill for each of the conditionals."""
+        parts = (model.by_channel(fill) for model, fill in zip(self._found.conditionals, fills, strict=True))
+        merged = {channel: fill for part in parts for channel, fill in part.items()}
+        return [merged[channel] for channel in sorted(merged)]
+
+    def _filled(self, fills: Sequence[Floats]) -> Floats:
+        pairs = zip(self._scene.observations, self._by_channel(fills), strict=True)
+        return np.stack([observation.filled(fill) for observation, fill in pairs])
+
+
+def _array(tensor: Tensor) -> Floats:
+    return tensor.cpu().float().numpy()

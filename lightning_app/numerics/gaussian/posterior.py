@@ -1,0 +1,115 @@
+"""What has been inferred of a recording's spectra and links, and the draws that follow from it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lightning_app.numerics.gaussian.conditioning import Link, conditionals, groups
+from lightning_app.numerics.gaussian.fields import Belief, gaussian_errors, perturbed
+from lightning_app.numerics.gaussian.links import Fit
+from lightning_app.numerics.gaussian.observation import Observation
+from lightning_app.numerics.gaussian.whitening import MAX_ORDER, ORDER, Whitener
+from lightning_app.numerics.record import Floats, Mask, spans
+
+SPECTRA = 32  # draw i comes from spectrum i mod SPECTRA, since one factorisation serves many draws
+BAND_CELLS = 12_000_000  # of a matrix: what a longer filter, or another thread, may take the working set up to
+LINKED_BAND, MIN_ORDER = 160, 40  # linked channels get shorter filters, where their band would be wider than this
+GAPS_REMEMBERED = 2  # the order of a filter over the length of the longest gap
+_DRAW, _MODEL = range(2)  # random streams
+
+Streams = Callable[..., np.random.Generator]
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """The spectra and links of some channels, each with its doubt.
+
+    Attributes:
+        observations: The channels.
+        beliefs: About each channel's ln S or its remainder's, one for each realisation of the network's weights.
+        least: (channel, frame, knot), the ln S below which no remainder falls.
+        fits: The links, by their children.
+        offsets: (channel,) the mean of each channel or remainder.
+        best: For each channel, the best fill (lost,) under the median spectrum.
+        max_order: Of the draws' whiteners.
+    """
+
+    observations: Sequence[Observation]
+    beliefs: Sequence[Belief[Floats]]
+    least: Floats
+    fits: Mapping[int, Fit]
+    offsets: Floats
+    best: Sequence[Floats]
+    max_order: int = MAX_ORDER
+
+    def draw(self, spectrum: int, indices: Sequence[int], streams: Streams) -> dict[int, Floats]:
+        """For each damaged channel, the lost samples (draw, lost) of these draws, which all use that spectrum."""
+        # Spectra come in pairs with opposite errors, which halves the noise of having so few.
+        pair, sign = spectrum // 2, (-1) ** spectrum
+        belief, rng = self.beliefs[pair % len(self.beliefs)], streams(_MODEL, pair)
+        log_spectra = np.maximum(perturbed(belief, sign * gaussian_errors(belief, rng), self._peaks), self.least)
+        links = {child: fit.drawn(sign, rng) for child, fit in self.fits.items()}
+        whiteners = {
+            channel: Whitener(log_spectra[channel], needed.size, order, needed)
+            for channel, (order, needed) in self._filters.items()
+        }
+        rngs = [streams(_DRAW, index) for index in indices]
+        fills: dict[int, Floats] = {}
+        for model in conditionals(self.observations, whiteners, links, self.offsets):
+            fills |= model.by_channel(model.draw(rngs))
+        return fills
+
+    @property
+    def cells(self) -> int:
+        """About the size of the largest matrix of a draw."""
+        return max(order * int(needed.sum()) for order, needed in self._filters.values()) * (1 + len(self.fits))
+
+    @cached_property
+    def _peaks(self) -> Floats:
+        """What the RMS of a frame is not expected to pass. Nothing says so of a clipped channel."""
+        peaks = np.array([np.inf if each.side.any() else np.abs(each.values).max() for each in self.observations])
+        for child, fit in self.fits.items():
+            peaks[child] /= fit.link.scale
+        return peaks
+
+    @cached_property
+    def _filters(self) -> dict[int, tuple[int, Mask]]:
+        """For each damaged channel, its whitener's order, and the rows of it that lost samples reach."""
+        links = {child: fit.link for child, fit in self.fits.items()}
+        filters: dict[int, tuple[int, Mask]] = {}
+        for members in groups(self.observations, links):
+            lost = _lost_counts(self.observations, members)
+            if lost.any():
+                # A filter shorter than the gap cannot hold back its longest periods: displacement would be too large.
+                longest = int(np.diff(spans(lost > 0)).max())
+                wanted = min(GAPS_REMEMBERED * longest, self.max_order, BAND_CELLS // int(lost.sum()))
+                order = _affordable_order(lost, max(ORDER, wanted)) if len(members) > 1 else max(ORDER, wanted)
+                lead = max((links[each].taps.shape[1] // 2 for each in members if each in links), default=0)
+                filters |= dict.fromkeys(members, (order, _within(lost, order + lead, lead) > 0))
+        return filters
+
+
+def evidence_order(observations: Sequence[Observation], links: Mapping[int, Link]) -> int:
+    """The order of the whiteners while the spectra are inferred."""
+    linked = (members for members in groups(observations, links) if len(members) > 1)
+    return min((_affordable_order(_lost_counts(observations, members), ORDER) for members in linked), default=ORDER)
+
+
+def _affordable_order(lost: Floats, order: int) -> int:
+    """The order, or less, at which a lost sample has a mean of at most `LINKED_BAND` others in reach."""
+    while order > MIN_ORDER and np.average(_within(lost, order, 0), weights=lost) > LINKED_BAND:
+        order = max(MIN_ORDER, order * 4 // 5)
+    return order
+
+
+def _lost_counts(observations: Sequence[Observation], members: Sequence[int]) -> Floats:
+    places = np.concatenate([observations[channel].places for channel in members])
+    return np.bincount(places, minlength=observations[0].values.size).astype(float)
+
+
+def _within(lost: Floats, before: int, after: int) -> Floats:
+    """(time,) the sum of `lost` from `before` samples earlier to `after` samples later."""
+    total, time = np.r_[0, np.cumsum(lost)], np.arange(lost.size)
+    return total[(time + after + 1).clip(None, lost.size)] - total[(time - before).clip(0)]

@@ -1,0 +1,104 @@
+"""Unpacking gzip, bzip2, xz, zip and tar in memory, up to a limit."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
+from typing import IO, Any
+
+from lightning_app.numerics.errors import InputError
+
+MAX_BYTES = 1_000_000_000  # of a file, and of all that an archive unpacks to
+MAX_MEMBERS = 10_000
+MAX_DEPTH = 4  # providers deliver a zip of zips, or a zip of a .tar.gz
+ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+COMPRESSIONS: dict[bytes, Callable[[io.BytesIO], Any]] = {
+    rb"\x1f\x8b\x08": gzip.open,
+    rb"BZh[1-9](1AY|\x17rE)": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
+COMPRESSED_SUFFIXES = (".gz", ".gzip", ".tgz", ".bz2", ".xz")
+TOO_LARGE = f"it unpacks to over the limit of {MAX_BYTES // 10**6:,} MB; unpack it, and give the files that you need"
+
+Member = tuple[PurePosixPath, bytes]
+
+
+def unpack(name: str, content: bytes) -> list[Member]:
+    """The plain files within `content`, each with its path there. A plain file or a workbook is its own one member."""
+    try:
+        return list(_Unpacking().members(PurePosixPath(name), content, depth=0))
+    except (NotImplementedError, RuntimeError):
+        raise InputError("the zip is encrypted or packed by a method that is not read; unpack it first") from None
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError):
+        raise InputError("the archive is cut short or damaged; get it again") from None
+
+
+class _Unpacking:
+    """Counts what has been unpacked, at every depth."""
+
+    def __init__(self) -> None:
+        self.bytes_left, self.members_left = MAX_BYTES, MAX_MEMBERS
+
+    def members(self, path: PurePosixPath, content: bytes, depth: int) -> Iterator[Member]:
+        inside = self._inside(path, content)
+        if inside is None:
+            yield path, content
+            return
+        if depth == MAX_DEPTH:
+            raise InputError(f"it holds archives more than {MAX_DEPTH} deep; unpack it first")
+        for member, unpacked in inside:
+            # Hidden files are a system's own, as are those that macOS adds to a zip.
+            if not any(map(_is_hidden, member.parts[1:])):
+                yield from self.members(member, unpacked, depth + 1)
+
+    def _inside(self, path: PurePosixPath, content: bytes) -> Iterator[Member] | None:
+        for signature, opened in COMPRESSIONS.items():
+            if re.match(signature, content):
+                plain = path.with_suffix("") if path.suffix.lower() in COMPRESSED_SUFFIXES else path
+                return iter([(plain, self._read(opened(io.BytesIO(content))))])
+        if content[257:262] == b"ustar":
+            return self._in_tar(path, tarfile.TarFile(fileobj=io.BytesIO(content)))
+        if not content.startswith(ZIP):
+            return None
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        if sum(entry.file_size for entry in archive.infolist()) > self.bytes_left:
+            raise InputError(TOO_LARGE)
+        is_document = {"[Content_Types].xml", "mimetype"} & set(archive.namelist()) or path.suffix.lower() == ".npz"
+        return None if is_document else self._in_zip(path, archive)
+
+    def _in_zip(self, path: PurePosixPath, archive: zipfile.ZipFile) -> Iterator[Member]:
+        for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
+            if not entry.is_dir():
+                yield _below(path, entry.filename), self._read(archive.open(entry))
+
+    def _in_tar(self, path: PurePosixPath, archive: tarfile.TarFile) -> Iterator[Member]:
+        for entry in sorted(archive, key=lambda entry: entry.name):
+            if entry.isfile() and (file := archive.extractfile(entry)):
+                yield _below(path, entry.name), self._read(file)
+
+    def _read(self, file: IO[bytes]) -> bytes:
+        self.members_left -= 1
+        if self.members_left < 0:
+            raise InputError(f"it holds over {MAX_MEMBERS:,} files, the limit; unpack it, and give the folder")
+        content = io.BytesIO()
+        while piece := file.read(2**22):
+            self.bytes_left -= content.write(piece)
+            if self.bytes_left < 0:
+                raise InputError(TOO_LARGE)
+        return content.getvalue()
+
+
+def _below(archive: PurePosixPath, name: str) -> PurePosixPath:
+    return archive.joinpath(*(part for part in re.split(r"[/\\]", name) if part != ".."))
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "Thumbs.db")

@@ -1,0 +1,51 @@
+"""What a reader hands on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lightning_app.numerics.instrument import Response
+from lightning_app.numerics.record import Floats, Quantity
+from lightning_app.numerics.units import UNKNOWN, Unit
+
+Positions = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """One channel as its source stores it. Fields that `Record` has too mean the same here.
+
+    Attributes:
+        values: The stored numbers, NaN where the source marks one as absent.
+        positions: Each value's place on the time grid, counted from 0. Places are skipped in a gap and repeat in
+            an overlap. None where the values simply follow each other.
+        digitiser_counts: Whether `unit` scales raw counts, whose zero is arbitrary.
+        stated_peak: The largest absolute value according to the header, in stored units.
+        gain_changes: The places from which a count is worth another amount, each with that amount over `unit`.
+        resampled: Whether the values were interpolated between uneven samples.
+        traced: Whether they may have been traced from film.
+    """
+
+    values: Floats
+    dt_s: float | None
+    component: str = "channel"
+    unit: Unit = UNKNOWN
+    quantity: Quantity = "unknown"
+    positions: Positions | None = None
+    start_time: datetime | None = None
+    digitiser_counts: bool = False
+    stated_peak: float | None = None
+    metadata: Mapping[str, str | float | None] = field(default_factory=dict)
+    findings: tuple[str, ...] = ()
+    azimuth_deg: float | None = None
+    dip_deg: float | None = None
+    depth_m: float | None = None
+    response: Response | None = None
+    corrected: bool = False
+    faults: tuple[str, ...] = ()
+    gain_changes: tuple[tuple[int, float], ...] = ()
+    resampled: bool = False
+    traced: bool = False

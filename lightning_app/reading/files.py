@@ -1,0 +1,187 @@
+"""Reading a file, or each file in an archive. A format is told by the content."""
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+from charset_normalizer import CharsetMatch, from_bytes
+
+from lightning_app.numerics.errors import InputError, option
+from lightning_app.numerics.record import Record
+from lightning_app.reading.archives import MAX_BYTES, ZIP, Member, unpack
+from lightning_app.reading.assembly import NoChannel, assemble
+from lightning_app.reading.channel import Channel
+from lightning_app.reading.companions import SUFFIXES, kind
+from lightning_app.reading.formats import PROVIDERS, npy
+from lightning_app.reading.options import Options
+
+HEAD_BYTES = 8192
+MEMBERS_LISTED = 3
+FETCH_AGAIN = re.compile(r"; .*\bagain\b")  # the remedy for a file that is certainly not whole, and for no other
+# The encodings that are read, and how much odder than another's each one's text may look and still be chosen.
+HEAD_STARTS = {
+    **dict.fromkeys(("utf_8", "utf_16", "utf_32"), 1e3),  # what decodes as these is hardly anything else
+    "cp1252": 0.3,
+    **dict.fromkeys(("cp932", "gb18030", "cp1251", "latin_1"), 0.0),
+}
+BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
+# K-NET, SLIST and TSPAIR, Seismic Handler, GSE, and alphanumeric SAC (14 rows of reals, then one of integers).
+OBSPY_TEXT = re.compile(
+    r"\AOrigin Time {2}|\ATIMESERIES |\ADELTA: |^WID[12] |"
+    r"\A( *-?\d*\.\d\S*( +-?\d*\.\d\S*){4} *\n){14} *-?\d+( +-?\d+){4} *\n",
+    re.MULTILINE,
+)
+NOT_READ = {
+    (b"7z\xbc\xaf", b"Rar!", b"\x28\xb5\x2f\xfd", b"\x1f\x9d"): "it is a kind of archive that is not read; unpack it",
+    (b"\xd0\xcf\x11\xe0",): "it is an old Office file; save it as .xlsx or CSV",
+    (b"%PDF", b"%!PS", b"{\\rtf"): "it is a document, not a record",
+    (b"\x89PNG", b"\xff\xd8\xff", b"GIF8"): "it is a picture, not a record",
+    (b"\x89HDF", b"CDF\x01", b"CDF\x02"): (
+        "it is HDF5 or netCDF, which is not read; save its samples as CSV, or open a result with lightning_app.load"
+    ),
+    (b"PAR1", b"ARROW1", b"TDSm"): "it is Parquet, Arrow or TDMS, which are not read; save it as CSV",
+}
+
+
+def read_file(path: Path, chosen: Options) -> list[Record]:
+    """Every channel of one file. An `InputError` names the file, the cause and the remedy."""
+    try:
+        members = unpack(path.name, _content(path))
+        if len(members) == 1 and not members[0][0].parent.parts:  # a plain file, perhaps compressed
+            ((name, content),) = members
+            return assemble(_channels(content, chosen), name.stem, chosen)
+        with TemporaryDirectory() as folder:
+            companions = _companions(members, Path(folder))
+            others = [member for member in members if member[0] not in companions]
+            return _from_archive(others, replace(chosen, companions=(*companions.values(), *chosen.companions)))
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def _content(path: Path) -> bytes:
+    if path.suffix.lower() in (".wfdisc", ".qhd"):
+        raise InputError("it only points to other files, which are not followed; convert it to miniSEED with ObsPy")
+    try:
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            if size > MAX_BYTES:
+                raise InputError(f"it is over the limit of {MAX_BYTES // 10**6:,} MB a file; split it")
+            return file.read(size or MAX_BYTES)  # a pipe has no size
+    except OSError as error:
+        raise InputError(f"{str(error.strerror).lower()}; check the path") from None
+
+
+def _companions(members: list[Member], folder: Path) -> dict[PurePosixPath, Path]:
+    """An archive's StationXML and QuakeML, as files in `folder`. A member's own path is never written to."""
+    files = {}
+    for number, (path, content) in enumerate(members):
+        if path.suffix.lower() in SUFFIXES:
+            files[path] = folder / str(number) / re.sub(r"[^\w.-]", "_", path.name)[-60:]
+            files[path].parent.mkdir()
+            files[path].write_bytes(content)
+    return {path: file for path, file in files.items() if kind(file)}
+
+
+def _from_archive(members: list[Member], options: Options) -> list[Record]:
+    """Providers pack notes, plots and spectra with their records, so what cannot be read is only reported.
+
+    Members that are not whole are also named in the metadata, as `broken_members`, for a command to fail on.
+    """
+    records: list[Record] = []
+    unread, unchosen = [], []
+    names = _record_names([path for path, _ in members])
+    for path, content in members:
+        try:
+            records += assemble(_channels(content, options), names[path], options)
+        except NoChannel as error:
+            unchosen.append(error)
+        except InputError as error:
+            unread.append(f"{'/'.join(path.parts[1:])}: {error}")
+    broken = [refusal for refusal in unread if FETCH_AGAIN.search(refusal)]
+    listed = " | ".join([*dict.fromkeys([*broken, *unread])][:MEMBERS_LISTED])
+    if unchosen and not records:
+        raise unchosen[0]
+    if not records:
+        raise InputError(f"none of the archive's {len(members)} file(s) is read as a record. {listed}".strip())
+    findings = [f"{len(unread)} of the archive's files could not be read: {listed}."] if unread else []
+    failure = {"broken_members": " | ".join(broken[:MEMBERS_LISTED])} if broken else {}
+    return [
+        replace(record, findings=(*record.findings, *findings), metadata={**record.metadata, **failure})
+        for record in records
+    ]
+
+
+def _record_names(paths: list[PurePosixPath]) -> dict[PurePosixPath, str]:
+    """A file's stem, after its folders where another folder has that stem too."""
+    uses = Counter(stem for _, stem in {(path.parent, path.stem) for path in paths})
+    return {path: ".".join([*path.parts[1:-1], path.stem]) if uses[path.stem] > 1 else path.stem for path in paths}
+
+
+def _channels(content: bytes, options: Options) -> list[Channel]:
+    # pandas and ObsPy each take a good part of a second to import, so a file pays only for its own.
+    if not content or content.isspace():
+        raise InputError("the file is empty; export or download it again")
+    for signatures, reason in NOT_READ.items():
+        if content.startswith(signatures):
+            raise InputError(reason)
+    if content.startswith(b"\x93NUMPY"):
+        return npy.parse(content, options)
+    if content.startswith((*ZIP, b"MATLAB ")):
+        from lightning_app.reading import tables
+
+        is_workbook = content.startswith(ZIP) and not re.match(rb"(?s).{30}[^/\0]*\.npy", content[:300])
+        return (tables.from_workbook if is_workbook else tables.from_variables)(content, options)
+    if _is_text(content):
+        return _from_text(_decoded(content), options)
+    from lightning_app.reading.formats import seismic
+
+    return seismic.parse(content, options)
+
+
+def _is_text(content: bytes) -> bool:
+    """Zero bytes mean a binary file, unless they are UTF-16's, padding at the end, or strays in a provider's text."""
+    head = content[:HEAD_BYTES]
+    if b"\0" not in head and b"\0" not in content.rstrip(b"\0"):
+        return True
+    is_wide = head.startswith(BYTE_ORDER_MARKS) and bool(re.search(rb"\d\0|\0\d", head) and b"\n" in head)
+    return is_wide or any(provider.SIGNATURE.match(head.decode("latin_1")) for provider in PROVIDERS)
+
+
+def _decoded(content: bytes) -> str:
+    fits = from_bytes(content, 1, 256, threshold=float("inf"), cp_isolation=[*HEAD_STARTS], preemptive_behaviour=False)
+    best = min(fits, key=_unlikeliness)
+    text = unicodedata.normalize("NFKC", str(best))  # such as a web page's no-break spaces
+    # Old files are padded with zeros or the DOS end-of-file mark.
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
+
+
+def _unlikeliness(fit: CharsetMatch) -> float:
+    """A few words above columns of numbers are too little for the library's own ranking, which favours rare pages."""
+    return fit.chaos - HEAD_STARTS[fit.encoding]
+
+
+def _from_text(text: str, options: Options) -> list[Channel]:
+    head = text[:HEAD_BYTES].lstrip("\n")
+    for provider in PROVIDERS:
+        if provider.SIGNATURE.match(head):
+            return provider.parse(text)
+    if OBSPY_TEXT.search(head):
+        from lightning_app.reading.formats import seismic
+
+        return seismic.parse(text.lstrip("\n").encode(), options)
+    if re.match(r"\s*<(!doctype html|html)", head, re.IGNORECASE):
+        raise InputError("it is a web page, not a record; save the data file that it links to")
+    if re.match(r"\s*<(\?xml|FDSN|q:quakeml)|\d{6}V |(#.*\n)*B050F03", head):
+        raise InputError(f"it is XML or a station's response, not a record; give StationXML with {option('inventory')}")
+    if re.match(r'\s*(\[\s*)?\{\s*"', head):
+        raise InputError("it is JSON, which is not read; save its samples as CSV")
+    from lightning_app.reading import tables
+
+    for logger in tables.LOGGERS:
+        if logger.SIGNATURE.match(head):
+            return logger.parse(text, options)
+    return tables.from_text(text, options)

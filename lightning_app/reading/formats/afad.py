@@ -1,0 +1,48 @@
+"""The older format of Türkiye's AFAD: `LABEL : value` lines, the components' names, then a column for each."""
+
+import re
+
+from lightning_app.reading.channel import Channel
+from lightning_app.reading.formats.blocks import column_values, other_count
+from lightning_app.reading.formats.directions import direction
+from lightning_app.reading.formats.fields import REAL, iso, motion_unit, need, place, real_of, text_of, year_first
+
+SIGNATURE = re.compile(r" *STRONG GROUND MOTION RECORDS OF T|(.*\n){1,20}RAW PGA VALUES", re.IGNORECASE)
+
+
+def parse(text: str) -> list[Channel]:
+    lines = text.split("\n")
+    header = "\n".join(lines[:40])
+    names = need(r"^[ \t]*((?:(?:[NSEWUD]-[NSEWUD]|[LTVNEZ])\b[ \t]*){3})$", header, "names of components")
+    dt_s = float(need(rf"^SAMPLING INTERVAL.*: *({REAL}) *$", header, "sampling interval")[1])
+    count = int(need(r"^NUMBER OF DATA *: *(\d+) *$", header, "number of data")[1])
+    unit = motion_unit(need(r"PGA VALUES *\((.*?)\)", header, "units")[1])
+    series = column_values(lines, header.count("\n", 0, names.end()) + 1, 3, count)
+    date = text_of("^EARTHQUAKE DATE *:(.*)", header)
+    metadata = {
+        "format": "AFAD ASCII",
+        "event": date,
+        "origin_time": iso(year_first(date)),
+        "event_depth_km": real_of("^EARTHQUAKE DEPTH.*:", header),
+        "magnitude": real_of("^EARTHQUAKE MAGNITUDE *:", header),
+        "station": text_of("^STATION ID *:(.*)", header),
+        "station_name": text_of("^PLACE *:(.*)", header),
+        "station_elevation_m": real_of("^STATION ALTITUDE.*:", header),
+        **place("event", "^EPICENTER COORDINATES", header),
+        **place("station", "^STATION COORDINATES", header),
+    }
+    return [
+        Channel(
+            values,
+            dt_s,
+            name,
+            unit,
+            unit.dimension,
+            start_time=year_first(text_of("^RECORD TIME *:(.*)", header)),
+            stated_peak=real_of(rf"PGA VALUES.*\({name}\)", header),
+            metadata=metadata,
+            findings=other_count(count, values.size),
+            **direction(name),
+        )
+        for name, values in zip(names[1].split(), series, strict=True)
+    ]

@@ -1,0 +1,268 @@
+"""ObsPy traces: joining a channel's segments, and what their headers say."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC
+from typing import Any
+
+import numpy as np
+from obspy import Trace, UTCDateTime
+from obspy.io.sac.util import SacError, get_sac_reftime
+
+from lightning_app.numerics.errors import InputError, option
+from lightning_app.numerics.record import Quantity
+from lightning_app.numerics.units import COUNTS, UNKNOWN, Unit, parse_unit
+from lightning_app.reading.assembly import check_choice
+from lightning_app.reading.calibration import has_gain, quantity_of
+from lightning_app.reading.channel import Channel
+from lightning_app.reading.companions import STATIONS, kind, sources_of
+from lightning_app.reading.formats.inventory import Epoch, calibrated, epochs, located
+from lightning_app.reading.formats.npy import samples
+from lightning_app.reading.options import Options, window_s
+
+FORMAT_NAMES = {"MSEED": "miniSEED", "KNET": "K-NET ASCII"}
+SAC_QUANTITIES: dict[int, Quantity] = {6: "displacement", 7: "velocity", 8: "acceleration"}
+KNET_ANGLES = {"NS": (0.0, 0.0), "EW": (90.0, 0.0), "UD": (0.0, -90.0)}  # azimuth and dip
+DETAILS = {
+    "evla": "event_latitude",
+    "evlo": "event_longitude",
+    "evdp": "event_depth_km",
+    "mag": "magnitude",
+    "dist": "epicentral_distance_km",
+    "stla": "station_latitude",
+    "stlo": "station_longitude",
+    "stel": "station_elevation_m",
+}
+DEEPEST_EVENT_KM = 800
+CONVERSIONS = ("remove_response", "remove_sensitivity", "simulate", "integrate", "differentiate")
+# Values above these are too large for ground motion in such units.
+MOST_IN_SI = 50
+MOST_IN_CENTIMETRES = {"acceleration": 5000, "velocity": 500}
+STAMP_RESOLUTION_S = 1e-4  # of a miniSEED header
+
+
+def from_traces(
+    traces: Iterable[Trace], options: Options, block_starts: Mapping[str, Sequence[UTCDateTime]] | None = None
+) -> list[Channel]:
+    """A channel for each id. `block_starts` are further stated times of samples, to check against the grid."""
+    segments = defaultdict(list)
+    for trace in traces:
+        if len(trace) and trace.stats.sampling_rate > 0 and trace.data.dtype.kind in "iuf":  # not a station's log
+            segments[trace.id].append(trace)
+    names = {key: _component(parts[0]) for key, parts in segments.items()}
+    check_choice(names.values(), options)
+    return [
+        _channel(parts, names[key], (block_starts or {}).get(key, ()), options)
+        for key, parts in sorted(segments.items())
+        if options.wants(names[key])
+    ]
+
+
+def _component(trace: Trace) -> str:
+    code = trace.stats.channel
+    if "knet" in trace.stats:
+        return f"{code[:1]}-{code[1:]}"
+    return trace.id if trace.stats.station or trace.stats.network or trace.stats.location else code or "channel"
+
+
+def _channel(parts: list[Trace], component: str, block_starts: Sequence[UTCDateTime], options: Options) -> Channel:
+    """Segments outside the window may have a wrong clock or another rate, so they only say where time counts from."""
+    origin = min(part.stats.starttime for part in parts)
+    from_s, to_s = window_s(options, origin.datetime.replace(tzinfo=UTC))
+    inside = [part for part in parts if part.stats.endtime - origin >= from_s and part.stats.starttime - origin < to_s]
+    parts = inside or parts[:1]
+    begins, ends = min(part.stats.starttime for part in parts), max(part.stats.endtime for part in parts)
+    block_starts = [start for start in block_starts if begins <= start <= ends]
+    channel = _with_header(_joined(parts, component, block_starts, origin), parts[0])
+    channel = _in_stated_units(channel, parts[0], options)
+    if not inside or "knet" in parts[0].stats:
+        return channel
+    first, last = origin + max(from_s, begins - origin), origin + min(to_s - 1e-4, ends - origin)
+    return _with_inventory(channel, parts[0], first, last, options)
+
+
+def _joined(parts: list[Trace], component: str, block_starts: Sequence[UTCDateTime], origin: UTCDateTime) -> Channel:
+    longest = max(parts, key=len).stats
+    dt_s = min((_unrounded_s(part.stats.delta) for part in parts), key=lambda step: len(f"{1 / step:.9g}"))
+    for part in parts:
+        if abs(part.stats.delta - dt_s) > max(0.1 / len(part), 2e-7) * dt_s:
+            raise InputError(
+                f"{component} mixes rates, {1 / dt_s:.9g} Hz and {part.stats.sampling_rate:.9g} Hz; "
+                "resample its segments to one rate, or save them as separate files"
+            )
+    starts = [part.stats.starttime for part in parts]
+    places = np.array([(start.ns - longest.starttime.ns) / 1e9 / dt_s for start in (*starts, *block_starts)])
+    shift_s = float(np.abs(places - places.round()).max() * dt_s)
+    firsts = places[: len(parts)].round().astype(np.int64)
+    zero = round((origin.ns - longest.starttime.ns) / 1e9 / dt_s)
+    findings = []
+    if shift_s > min(1.01 * STAMP_RESOLUTION_S, 0.05 * dt_s):
+        findings.append(
+            f"A segment starts off the sampling grid by {shift_s:.3g} s ({shift_s / dt_s:.2f} of a step) "
+            "and was moved to the nearest sample."
+        )
+    return Channel(
+        values=np.concatenate([samples(part.data) for part in parts])[covered := _covered(parts)],
+        dt_s=dt_s,
+        component=component,
+        positions=np.concatenate(
+            [first - zero + np.arange(len(part)) for first, part in zip(firsts, parts, strict=True)]
+        )[covered],
+        start_time=(longest.starttime + zero * dt_s).datetime.replace(tzinfo=UTC),
+        findings=tuple(findings),
+    )
+
+
+def _covered(parts: list[Trace]) -> np.ndarray:
+    """A merged trace masks what no segment covered. Its two ends stay, so that it keeps its length."""
+    covered = ~np.concatenate([np.ma.getmaskarray(part.data) for part in parts])
+    covered[[0, -1]] = True
+    return covered
+
+
+def _unrounded_s(dt_s: float) -> float:
+    """The step that was meant, where a header holds it or the rate in single precision."""
+    meant = (1 / float(f"{1 / dt_s:.5g}"), float(f"{dt_s:.5g}"))
+    return next((step for step in meant if math.isclose(step, dt_s, rel_tol=2e-7)), dt_s)
+
+
+def _with_header(channel: Channel, trace: Trace) -> Channel:
+    stats = trace.stats
+    header = stats.get("knet") or stats.get("sac") or {}
+    format = stats.get("_format", "ObsPy trace")
+    numbers = {name: float(f"{header[key]:.7g}") for key, name in DETAILS.items() if key in header}
+    if numbers.get("event_depth_km", 0) > DEEPEST_EVENT_KM:  # SAC kept it in metres until 2012
+        numbers["event_depth_km"] /= 1000
+    origin = header.get("evot") or _sac_origin(header)
+    metadata = {
+        "format": FORMAT_NAMES.get(format, format),
+        **{key: stats[key] for key in ("network", "station", "location")},
+        "event": str(header.get("evot") or header.get("kevnm", "")).strip(),
+        "origin_time": origin and origin.datetime.replace(tzinfo=UTC).isoformat(),
+        **numbers,
+        "baseline": "uncorrected",
+    }
+    if "knet" in stats:
+        azimuth_deg, dip_deg = KNET_ANGLES.get(stats.channel[:2], (None, None))
+        if stats.channel.endswith("1"):  # a borehole sensor may have turned by tens of degrees on its way down
+            azimuth_deg = None
+        return replace(channel, metadata=metadata, azimuth_deg=azimuth_deg, dip_deg=dip_deg)
+    from_up_deg = float(header.get("cmpinc", math.nan))
+    return replace(
+        channel,
+        metadata=metadata,
+        azimuth_deg=float(header["cmpaz"]) if "cmpaz" in header else None,
+        dip_deg=from_up_deg - 90 if 0 <= from_up_deg <= 180 else None,
+        depth_m=float(header["stdp"]) if "stdp" in header else None,
+    )
+
+
+def _sac_origin(header: Mapping[str, Any]) -> UTCDateTime | None:
+    """Many writers set the origin to 0 where there is no event, so it counts only beside an epicentre."""
+    if not all(key in header for key in ("o", "evla")):
+        return None
+    try:
+        return get_sac_reftime(header) + float(header["o"])
+    except (SacError, ValueError, OverflowError):
+        return None
+
+
+def _in_stated_units(channel: Channel, trace: Trace, options: Options) -> Channel:
+    """As the header or the user has them."""
+    stats = trace.stats
+    header = stats.get("knet") or stats.get("sac") or {}
+    known = channel.values[np.isfinite(channel.values)]
+    whole = not (known % 1).any()
+    if "knet" in stats:
+        # ObsPy leaves `calib` set after applying it, so only the size of the values tells whether it was.
+        scale = stats.calib if whole or np.ptp(known) > header["accmax"] else 1.0
+        return replace(
+            channel,
+            unit=Unit("m/s2", scale, "acceleration"),
+            quantity="acceleration",
+            digitiser_counts=True,
+            stated_peak=header["accmax"] / 100 / scale if not stats.get("processing") else None,
+        )
+    if stats.calib not in (0, 1):
+        channel = _noted(channel, f"The header's scale factor, {stats.calib:.7g}, was not applied.")
+    stated = parse_unit(header.get("kuser0", "") if header.get("kuser1", "").strip() == "gapspec" else "")
+    unit = stated if stated != UNKNOWN else COUNTS if whole else UNKNOWN
+    quantity = SAC_QUANTITIES.get(header.get("idep", 0), "unknown")
+    if quantity == "unknown":
+        given = parse_unit(options.units) if options.units else unit
+        # Processed data keep their channel code whatever they were turned into, but raw counts are what it says.
+        quantity = quantity_of(stats.channel, UNKNOWN if whole else given)
+    return replace(channel, unit=unit, quantity=quantity)
+
+
+def _with_inventory(
+    channel: Channel, trace: Trace, begins: UTCDateTime, ends: UTCDateTime, options: Options
+) -> Channel:
+    """An inventory that the user named must fit. One that was only found, or attached, is used if it does."""
+    named = sources_of(options.inventory, STATIONS)
+    during = epochs(named, trace.id, begins, ends)
+    insisted = bool(named)
+    try:
+        if not (during and has_gain(during[0].response)):
+            found = [file for file in options.companions if kind(file) == STATIONS]
+            during = epochs(found, trace.id, begins, ends) or during
+        if during:
+            channel = located(channel, during[0])
+        if not (during and has_gain(during[0].response)):
+            during = [Epoch(trace.stats.response)] if has_gain(trace.stats.get("response")) else []
+        if channel.unit.dimension != "unknown" or (options.units and not insisted) or not (during or insisted):
+            return channel
+        return _converted(channel, trace, during, ends, options)
+    except InputError as error:
+        if insisted:
+            raise
+        return _noted(channel, f"The station's metadata were not applied: {error}.")
+
+
+def _converted(channel: Channel, trace: Trace, during: list[Epoch], ends: UTCDateTime, options: Options) -> Channel:
+    given = parse_unit(options.units or "")
+    if given not in (UNKNOWN, COUNTS) and channel.unit != COUNTS:
+        return channel  # the inventory was for the orientation
+    if not during:
+        raise InputError(
+            f"the inventory has no sensitivity for {trace.id} on {ends.date}; "
+            f"give that station's StationXML, or choose other channels with {option('channels')}"
+        )
+    converted = calibrated(channel, during, trace.stats.channel, ends, options.quantity)
+    if options.quantity and converted.quantity not in ("unknown", options.quantity):
+        raise InputError(f"the response of {trace.id} is for {converted.quantity}; leave out {option('quantity')}")
+    if given == COUNTS or _in_counts(channel, trace, converted.quantity):
+        return converted
+    if during[0].response.instrument_sensitivity.value == 1 and not _history_converts(trace):
+        return replace(converted, digitiser_counts=False)  # the network stores physical units
+    raise InputError(
+        f"{trace.id} is not in counts: it seems to have been converted already; give its units with "
+        f"{option('units')}, or {option('units', 'counts')} with {option('inventory')} if they are counts after all"
+    )
+
+
+def _in_counts(channel: Channel, trace: Trace, quantity: Quantity) -> bool:
+    """Counts are whole numbers, or were until someone took off a trend or filtered them."""
+    if _history_converts(trace):
+        return False
+    known = channel.values[np.isfinite(channel.values)]
+    bends = np.diff(known, 2)  # which a straight line does not change
+    bends = bends[np.abs(bends) > 0.5]
+    if channel.unit == COUNTS or (bends.size >= 10 and np.quantile(np.abs(bends - bends.round()), 0.95) < 0.05):
+        return True
+    if trace.stats.get("sac", {}).get("idep") in SAC_QUANTITIES:
+        return False
+    # Filtered counts can be told from gal or cm/s only by their size, or by ObsPy's account of what it did.
+    accounted_for = trace.stats.get("processing") and "sac" not in trace.stats
+    largest = MOST_IN_SI if accounted_for else MOST_IN_CENTIMETRES.get(quantity, MOST_IN_SI)
+    return bool(np.abs(known).max() >= largest)
+
+
+def _history_converts(trace: Trace) -> bool:
+    return any(name in step for step in trace.stats.get("processing", ()) for name in CONVERSIONS)
+
+
+def _noted(channel: Channel, finding: str) -> Channel:
+    return replace(channel, findings=(*channel.findings, finding))

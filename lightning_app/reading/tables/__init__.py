@@ -1,0 +1,10 @@
+"""Tables: delimited text, loggers' layouts, workbooks, arrays and pandas objects."""
+
+from lightning_app.reading.tables import ndbc, toa5
+from lightning_app.reading.tables.sources import from_array, from_pandas, from_workbook
+from lightning_app.reading.tables.text import from_text
+from lightning_app.reading.tables.variables import from_variables
+
+LOGGERS = (toa5, ndbc)  # each has a `SIGNATURE` that its text starts with, and `parse(text, options)`
+
+__all__ = ["LOGGERS", "from_array", "from_pandas", "from_text", "from_variables", "from_workbook"]

@@ -1,0 +1,160 @@
+"""From the columns of a table to channels."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from lightning_app.numerics.damage.outliers import CUSTOMARY
+from lightning_app.numerics.errors import InputError, option
+from lightning_app.numerics.record import Quantity
+from lightning_app.numerics.units import parse_unit
+from lightning_app.reading.channel import Channel
+from lightning_app.reading.options import Options
+from lightning_app.reading.tables.clock import take_clock
+from lightning_app.reading.tables.dialect import ABSENT
+from lightning_app.reading.tables.headings import STAMP, split_unit
+from lightning_app.reading.tables.table import Column, Table, numbers, samples
+from lightning_app.reading.tables.timing import timed
+
+
+def to_channels(table: Table, options: Options) -> list[Channel]:
+    """For a table of unknown layout, whose headings must be split and whose clock must be found."""
+    headed = zip(table.headings, table.cells.items(), strict=True)
+    columns, findings = without_words([Column(*split_unit(heading), cells) for heading, (_, cells) in headed])
+    columns = [column for column in columns if column.name or column.units or column.cells.notna().any()]
+    clock = take_clock(columns, table, options)
+    return channels_of(columns, clock, table, options, findings)
+
+
+def channels_of(
+    columns: list[Column], clock: Column | None, table: Table, options: Options, findings: list[str], station: str = ""
+) -> list[Channel]:
+    if not columns:
+        raise InputError("there is no column of samples; check that the file is a record")
+    rows = _rows(columns, clock, table, options, findings)
+    if table.stated.count not in (None, len(rows)):
+        raise InputError(
+            f"the header announces {table.stated.count:,} samples, but {len(rows):,} follow; "
+            "get the whole file, or correct the header"
+        )
+    if not clock and table.blank is not None and not any(table.headings):  # lines of text, with no names above them
+        _check_first_row(columns, table, options)
+    if table.stated.scaled:
+        findings.append("The scale factor in the header was not applied.")
+    names = [
+        column.name or (f"column {number}" if len(columns) > 1 else "channel")
+        for number, column in enumerate(columns, 1)
+    ]
+    columns = [
+        replace(column, name=name, cells=column.cells.loc[rows]) for name, column in zip(names, columns, strict=True)
+    ]
+    columns = _with_data(columns, table, options, findings)
+    template = Channel(np.empty(0), table.stated.dt_s, metadata={"format": table.format, "station": station})
+    if clock:
+        template, series = timed(template, replace(clock, cells=clock.cells.loc[rows]), columns, table, options)
+    else:
+        series = [samples(column.cells, table) for column in columns]
+    units = [parse_unit(column.units or table.stated.units) for column in columns]
+    # Beside an acceleration, a velocity or a displacement is ground motion too.
+    seismic = any(unit.dimension == "acceleration" for unit in units)
+    return [
+        replace(
+            template,
+            values=values,
+            component=column.name,
+            unit=unit,
+            quantity=_named_quantity(column.name) if seismic or unit.dimension == "unknown" else "unknown",
+            findings=(*table.findings, *findings, *template.findings),
+        )
+        for column, unit, values in zip(columns, units, series, strict=True)
+    ]
+
+
+def _with_data(columns: list[Column], table: Table, options: Options, findings: list[str]) -> list[Column]:
+    """Leave out the columns of sensors that were never fitted, which hold nothing or only a fill value."""
+    fills = [options.fill_value, table.stated.fill_value, *(CUSTOMARY if options.detect else ())]
+
+    def is_void(cells: pd.Series) -> bool:
+        written = cells.dropna()
+        return written.empty or (written.iloc[0] in fills and bool((written == written.iloc[0]).all()))
+
+    void = [column for column in columns if is_void(column.cells)]
+    if len(void) == len(columns):
+        raise InputError("no sample is observed: every value is absent or a fill value")
+    if void:
+        findings.append(
+            f"Left out, since they hold only absent or fill values: {', '.join(column.name for column in void)}."
+        )
+    return [column for column in columns if column not in void]
+
+
+def _named_quantity(name: str) -> Quantity:
+    words = re.findall("[A-Z]?[a-z]+|[A-Z]+", name)
+    patterns: dict[Quantity, str] = {"velocity": "vel(oc(ity)?)?[xyzne]?", "displacement": "disp(l(acement)?)?[xyzne]?"}
+    named = (kind for kind, pattern in patterns.items() for word in words if re.fullmatch(pattern, word.lower()))
+    return next(named, "unknown")
+
+
+def _check_first_row(columns: list[Column], table: Table, options: Options) -> None:
+    """Refuse whole numbers above decimals that are a count of the rows, or names of channels such as 090 and 360."""
+    cells = pd.DataFrame(dict(enumerate(numbers(column.cells, table) for column in columns))).dropna(how="all")
+    if len(cells) < 20:
+        return
+    first, rest = cells.iloc[0], cells.iloc[1:].abs()
+    gap_marker = first.isin([options.fill_value, *CUSTOMARY])
+    heads = (first % 1 == 0) & ((first > 5 * rest.max()) | first.isin([len(rest), len(rest) - 1])) & ~gap_marker
+    if (heads & ((rest % 1 > 0).mean() > 0.5)).any():
+        raise InputError(
+            f"{first.max():.0f} in the first row looks like a heading, not a sample; "
+            "put # before each line of headings, or a row of names above the samples"
+        )
+
+
+def without_words(columns: list[Column]) -> tuple[list[Column], list[str]]:
+    """The columns of numbers and dates, and a finding for each column of words."""
+    kept, findings = [], []
+    for column in columns:
+        cells = column.cells
+        if cells.dtype.kind not in "iufmM":
+            cells = cells.astype("string").str.strip()
+            cells = cells.mask(cells.isin(ABSENT))
+            some = cells.dropna().iloc[:200]
+            if len(some) and (some.str.match(r"[^\W\d]") & ~some.str.match(STAMP.pattern)).mean() > 0.9:
+                findings.append(f"The column of text {column.name or some.iloc[0]!r} was left out.")
+                continue
+        kept.append(replace(column, cells=cells))
+    return kept, findings
+
+
+def _rows(columns: list[Column], clock: Column | None, table: Table, options: Options, findings: list[str]) -> pd.Index:
+    """The rows that stand for samples."""
+    index = table.cells.index
+    if clock:
+        return index[np.any([column.cells.notna() for column in (clock, *columns)], axis=0)]
+    if (blank := table.blank) is None:
+        return index
+    if options.blank_lines == "skip" or table.stated.count == (~blank).sum():
+        return index[~blank]
+    written = np.flatnonzero(~blank)
+    between = blank[written[0] : written[-1]]
+    if not between.any() and options.blank_lines is None:
+        if written[0] and any(table.headings):
+            findings.append(
+                "The empty rows below the column names were skipped; if they are lost samples, "
+                f"give {option('blank_lines', 'missing')}."
+            )
+        return index[~blank]
+    if options.blank_lines is None and table.stated.count is None:
+        first = f"{table.row_word} {index[written[0] + between.argmax()]}"
+        if len(written) > 2 and np.ptp(np.diff(written)) == 0:
+            raise InputError(
+                f"empty rows follow every value, from {first}, and may be spacing or lost samples; "
+                f"say which with {option('blank_lines', 'skip')} or {option('blank_lines', 'missing')}"
+            )
+        findings.append(
+            f"Empty rows ({blank.sum():,}; see {first}) were read as lost samples; "
+            f"if they are only spacing, give {option('blank_lines', 'skip')}."
+        )
+    return index

@@ -1,0 +1,1 @@
+"""From estimates to files: NetCDF, tables, exports, figures and the report."""

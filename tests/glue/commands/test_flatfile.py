@@ -1,0 +1,120 @@
+"""An event's download, through `reconstruct` to flatfile.csv."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import lightning_app
+from lightning_app.glue.commands import main
+from tests.stations import GAIN, X, Y, Z, catalog, counts, earthquake, entry, inventory, saved, sensitivity
+
+AXES = {"HNE": {"azimuth": 90, "dip": 0}, "HNN": {"azimuth": 0, "dip": 0}, "HNZ": {"azimuth": 0, "dip": -90}}
+OPTIONS = {"draws": 40, "periods_s": [0.3, 1, 10], "highpass_hz": 0.2}
+
+
+@pytest.fixture(autouse=True)
+def download(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("in").mkdir()
+    station("ABC", X, Y, Z)
+    catalog(earthquake(), path=Path("in/event.xml"))
+
+
+def station(name, *motions, gain=GAIN):
+    for code, motion in zip(AXES, motions, strict=False):
+        saved(Path("in"), counts(motion), code, name)
+    entries = (entry(code, sensitivity(gain), **axis) for code, axis in AXES.items())
+    inventory(*entries, station=name, path=Path(f"in/{name}.xml"))
+
+
+def run(*arguments, out="out"):
+    quick = ["--draws", "40", "--periods", "0.3,1,10", "--highpass", "0.2", "--no-figures"]
+    return main(["reconstruct", *quick, *arguments, "--out", out])
+
+
+def flatfile(path="out/flatfile.csv"):
+    return pd.read_csv(path, index_col="instrument")
+
+
+def shown(out="out"):
+    return sorted(path.name for path in Path(out).glob("[!.]*"))
+
+
+def test_motion_along_one_line_has_the_rotd_that_geometry_gives():
+    station("ABC", 0.6 * X, 0.8 * X, Z)
+    assert run("in", "--flatfile-only", "--damping", "0.05,0.02") == 0
+    assert shown() == ["flatfile.csv", "summary.csv"]
+    row = flatfile().loc["XX.ABC..HN"]
+    assert (row["verdict"], row["event"], row["magnitude"], row["highpass_hz"]) == ("complete", "xx1", 4.5, 0.2)
+    assert row["epicentral_distance_km"] == pytest.approx(11.12, abs=0.01)
+    psa = lightning_app.response_spectrum(X, 0.01, [0.3])[0]
+    expected = {
+        "rotd100_pga": 1.0,
+        "rotd50_pga": np.sqrt(0.5),
+        "rotd50_psa_0.3s": np.sqrt(0.5) * psa,
+        "rotd100_psa_1s_damping_0.02": lightning_app.response_spectrum(X, 0.01, [1], 0.02)[0],
+        "arias": np.pi / (2 * 9.80665) * 0.01 * (X**2).sum() / 2,
+        "cav": np.sqrt(0.6 * 0.8) * 0.01 * np.abs(X).sum(),
+        "vertical_pga": 0.3,
+        "vertical_psa_1s": lightning_app.response_spectrum(Z, 0.01, [1])[0],
+    }
+    for stem, value in expected.items():
+        assert row[[f"{stem}_{name}" for name in ("median", "low", "high")]].tolist() == pytest.approx(
+            [value] * 3, 0.02
+        )
+        assert row[f"{stem}_ln_sigma"] == 0
+    assert row["longest_usable_period_s"] == 4 and row.filter(like="psa_10s").isna().tolist() == [True] * 24
+
+
+def test_a_damaged_instrument_has_the_same_row_through_every_door():
+    damage = ["--missing", "11.5:12.5"]
+    assert run("in", *damage) == run("in", *damage, "--flatfile-only", out="alone") == 0
+    results = lightning_app.reconstruct("in", missing=[(11.5, 12.5)], **OPTIONS)
+    assert results.write("python", flatfile_only=True) == [Path("python/flatfile.csv")]
+    whole = flatfile()
+    assert Path("out", whole["report"].item()).is_file()
+    for other in ("alone", "python"):
+        pd.testing.assert_frame_equal(flatfile(f"{other}/flatfile.csv"), whole.assign(report=np.nan))
+    draws = results.rotd["rotd50"].draws[:, 0, 0]
+    assert whole["rotd50_psa_0.3s_ln_sigma"].item() == pytest.approx(np.log(draws).std(ddof=1), rel=1e-5)
+    assert whole["rotd50_psa_0.3s_low"].item() < np.median(draws) < whole["rotd50_psa_0.3s_high"].item()
+
+
+def test_what_cannot_be_trusted_or_read_has_a_reason_and_no_values():
+    station("BAD", X, Y, Z, gain=1.0)
+    station("ONE", X)
+    Path("in/broken.csv").write_text("no numbers here")
+    assert run("in", "--flatfile-only") == 1
+    rows = flatfile().drop("XX.ABC..HN")
+    assert rows["verdict"].to_dict() == {"XX.BAD..HN": "unreliable", "XX.ONE..HN": "complete", "broken": "failed"}
+    assert rows.filter(like="_median").isna().all(axis=None) and rows["reason"].notna().all()
+    assert "A peak of" in rows.loc["XX.BAD..HN", "reason"]
+
+
+def test_each_instrument_keeps_the_row_of_its_latest_run(capsys):
+    def skipped(*arguments):
+        assert run(*arguments) == 0
+        return capsys.readouterr().out.count("skipped")
+
+    assert skipped("in") == 0 and skipped("in", "--flatfile-only") == 1 and flatfile()["report"].notna().all()
+    station("DEF", Y, X, Z)
+    assert skipped(*map(str, Path("in").glob("*DEF*")), "--flatfile-only") == 0
+    assert flatfile()["report"].notna().tolist() == [True, False]
+    assert "XX.DEF..HN" in Path("out/index.html").read_text(encoding="utf-8")
+    assert [skipped("in", "--flatfile-only", "--seed", "1") for _ in range(2)] == [0, 2]
+    assert flatfile()["seed"].tolist() == [1, 1] and len(pd.read_csv("out/summary.csv")) == 6
+    assert skipped(*map(str, Path("in").glob("*ABC*"))) == 1
+    assert flatfile()["seed"].tolist() == [0, 1] and flatfile()["report"].notna().tolist() == [True, False]
+
+
+def test_a_flatfile_of_the_users_is_left_alone_and_ours_is_not_read_as_a_record():
+    assert run("in", "--flatfile-only", out="in") == 0
+    edited = flatfile("in/flatfile.csv").copy().assign(my_site_term=1.0).to_csv()
+    assert run("in", "--flatfile-only", out="in") == 0 and not Path("in/flatfile-2.csv").exists()
+    Path("out").mkdir()
+    Path("out/flatfile.csv").write_text(edited)
+    assert run("in", "--flatfile-only") == run("in", "--flatfile-only") == 0
+    assert Path("out/flatfile.csv").read_text() == edited
+    assert shown() == ["flatfile-2.csv", "flatfile.csv", "summary.csv"]

@@ -1,0 +1,56 @@
+"""Raw station data, through the commands."""
+
+import csv
+import json
+
+import pytest
+
+from lightning_app.glue.commands import main
+from tests.stations import GAIN, X, Y, catalog, counts, earthquake, entry, full_response, inventory, saved, sensitivity
+
+
+@pytest.fixture
+def download(tmp_path):
+    """Waveforms and metadata in folders of their own, as ObsPy's downloader leaves them."""
+    top = tmp_path / "download"
+    for folder in ("waveforms", "stations"):
+        (top / folder).mkdir(parents=True)
+    for station, motion in (("ABC", X), ("DEF", Y)):
+        saved(top / "waveforms", counts(motion), station=station)
+        stations = entry(response=full_response(), azimuth=80, dip=0)
+        inventory(stations, station=station, path=top / "stations" / f"{station}.xml")
+    catalog(earthquake(), path=top / "event.xml")
+    return top
+
+
+def test_inspect_shows_the_instrument_the_event_and_faults(download, capsys):
+    inventory(entry(response=sensitivity(1.0)), station="DEF", path=download / "stations/DEF.xml")
+    assert main(["inspect", str(download)]) == 0
+    shown = capsys.readouterr().out
+    for said in ("xx1, Mw 4.5, 11.1 km away; XX.ABC..HN", "azimuth 80°", "full response", "Unreliable: A peak of 10,"):
+        assert said in shown
+
+
+def test_each_inventory_option_counts(download, capsys):
+    options = [f"--inventory={download}/stations/{name}.xml" for name in ("ABC", "DEF")]
+    options += [f"--event={download}/event.xml", "--distance=30", "--vs30=400"]
+    assert main(["inspect", str(download / "waveforms"), "--json", *options]) == 0
+    found = [
+        (channel["pga_m_s2"], channel["epicentral_distance_km"], channel["details"]["magnitude"])
+        for channel in json.loads(capsys.readouterr().out)
+    ]
+    assert found == [(pytest.approx(1, abs=0.01), 30, 4.5)] * 2
+
+
+def test_a_batch_uses_what_it_finds_and_notices_when_that_changes(download, tmp_path, capsys):
+    def peaks():
+        options = ["--out", str(tmp_path / "out"), "--draws=2", "--no-figures", "--periods=1", "--channel=HN?"]
+        assert main(["reconstruct", str(download), *options]) == 0
+        with (tmp_path / "out/summary.csv").open() as file:
+            return [float(row["pga_m_s2_median"]) for row in csv.DictReader(file)]
+
+    saved(download / "waveforms", counts(X), "BHZ")  # which is not chosen, and no failure either
+    assert peaks() == pytest.approx([1, 1], rel=0.03)
+    inventory(entry(response=sensitivity(2 * GAIN)), station="DEF", path=download / "stations/DEF.xml")
+    assert peaks() == pytest.approx([1, 0.5], rel=0.03)
+    assert capsys.readouterr().out.count("skipped") == 1

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal
+
+from lightning_app.networks import both_sides
+from lightning_app.networks.autoregression import Conditional
+from lightning_app.networks.checkpoints import load_imputer
+from lightning_app.networks.imputer import silent
+from lightning_app.networks.predictor import Scaled
+from lightning_app.networks.windowed import WindowImputer
+from lightning_app.numerics.record import Record
+
+AR, NOISE = [1, -1.2, 0.6], 0.5
+
+
+class Linear(WindowImputer):
+    """The autoregression itself."""
+
+    def build(self, layers):
+        self.log_noise.data.fill_(np.log(NOISE))
+        return 1
+
+    def forward(self, context, masks, target):
+        return context @ torch.tensor([[-AR[2]], [-AR[1]]])
+
+
+@given(st.integers(1, 100), st.integers(1, 40), st.integers(0, 99))
+def test_the_conditional_has_the_mean_and_covariance_of_dense_algebra(samples, order, seed):
+    rng = np.random.default_rng(seed)
+    taps = np.c_[rng.normal(size=(samples, order)) / order, 1 + rng.random(samples)]
+    unknown, precision, pull = rng.random(samples) < 0.6, rng.random(samples), rng.normal(size=samples)
+    known = np.where(unknown, 0, rng.normal(size=samples))
+    matrix = np.zeros((samples, order + samples))
+    for time, row in enumerate(taps):
+        matrix[time, time : time + order + 1] = row
+    matrix = matrix[:, order:]
+    covariance = np.linalg.inv((matrix.T @ matrix + np.diag(precision))[np.ix_(unknown, unknown)])
+
+    conditional = Conditional(*map(torch.tensor, (taps[None], known, unknown, precision, pull)))
+    mean, *others = conditional.draws(torch.tensor(np.r_[np.zeros((1, samples)), np.eye(samples)])[None])[0].numpy()
+    np.testing.assert_allclose(mean[unknown], covariance @ (pull - matrix.T @ matrix @ known)[unknown], atol=1e-8)
+    assert (mean[~unknown] == known[~unknown]).all()
+    root = (np.array(others) - mean)[:, unknown]
+    np.testing.assert_allclose(root.T @ root, covariance, atol=1e-8)
+
+
+def test_a_network_that_is_an_autoregression_gives_its_exact_posterior(monkeypatch):
+    for spread in ("NOISE_SPREAD", "SCALE_SPREAD"):
+        monkeypatch.setattr(both_sides, spread, 0)
+    truth = signal.lfilter([NOISE], AR, np.random.default_rng(0).normal(size=600))
+    lost = np.isin(np.arange(600), [20, 22, 23, *range(400, 420), 598, 599])  # far apart, so that parts are cut out
+    matrix = signal.lfilter(AR, [NOISE], np.eye(600), axis=0)
+    covariance = np.linalg.inv(matrix[:, lost].T @ matrix[:, lost])
+    mean, sd = -covariance @ matrix[:, lost].T @ matrix[:, ~lost] @ truth[~lost], np.sqrt(np.diag(covariance))
+
+    unbounded = np.full(600, np.inf)
+    record = Scaled(np.where(lost, np.nan, truth), -unbounded, unbounded, np.random.default_rng)
+    with torch.no_grad():
+        fills = both_sides.draw(Linear(2, 1, hidden=1), record, range(2000), silent).numpy()
+    assert np.abs((fills.mean(axis=0) - mean) / sd).max() < 0.1
+    assert np.abs((np.cov(fills.T) - covariance) / np.outer(sd, sd)).max() < 0.12
+
+
+@pytest.mark.parametrize("lost", [np.s_[100:], np.s_[:1400], np.s_[2:]], ids=["end", "start", "all but two"])
+def test_draws_stay_at_the_records_level_far_from_any_observed_sample(lost):
+    values = np.sin(np.arange(1500) / 4 + 1)
+    values[lost] = np.nan
+    ensemble = load_imputer("dense").impute(Record(values, 0.02), range(10), 0)
+    assert np.abs(ensemble).max() < 15

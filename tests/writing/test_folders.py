@@ -1,0 +1,11 @@
+from lightning_app.writing.folders import held
+
+
+def test_drafts_are_cleared_at_whatever_moment_their_process_was_killed(tmp_path):
+    cleared = [".partial-made", ".partial-writing/new/a/acc", ".partial-swapped/new", ".partial-swapped/old/acc"]
+    kept = [".partial-swapping/new/a", ".partial-swapping/old/acc", ".partial-users/notes"]
+    for name in cleared + kept:
+        (tmp_path / name).mkdir(parents=True)
+    with held(tmp_path):
+        assert sorted(path.name for path in tmp_path.glob(".partial-*")) == [".partial-swapping", ".partial-users"]
+    assert all((tmp_path / name).exists() for name in kept)
