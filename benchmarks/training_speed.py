@@ -1,6 +1,7 @@
 """Speed of the papers' networks, as ratios measured in one run: python benchmarks/training_speed.py [--device cuda]"""
 
 import argparse
+import itertools
 import logging
 import statistics
 import tempfile
@@ -59,12 +60,12 @@ def step_seconds(window: int, device: str) -> tuple[float, float]:
     return timed(locked_loss, locked), timed(plain_loss, nn.ModuleList([plain, head]))
 
 
-def drawing_seconds(name: str, device: str, draws: int) -> tuple[float, float]:
-    """25 s with 30% lost at random: as shipped, and from the past at L = 10, which is how 0.1.0 drew."""
+def drawing_seconds(name: str, pattern: str, device: str, draws: int) -> tuple[float, float]:
+    """25 s with 30% lost: as shipped, and from the past at L = 10, which is how 0.1.0 drew."""
     shipped, rng = load_imputer(name), np.random.default_rng(0)
     past = type(shipped)(10, shipped.horizon, dt_s=0.02)  # its weights play no part in the time
     values = Sabetta2021(dt_s=0.02, scatter=False).simulate(rng).values[:1250]
-    record = Record(np.where(lose(values.size, "random", 0.3, rng), np.nan, values), 0.02)
+    record = Record(np.where(lose(values.size, pattern, 0.3, rng), np.nan, values), 0.02)
     ours, theirs = (seconds(partial(each.to(device).impute, record, range(draws), 0)) for each in (shipped, past))
     return ours, theirs
 
@@ -91,10 +92,12 @@ def main() -> None:
         locked, plain = step_seconds(window, device)
         detail = f"{1e3 * locked:.0f} ms against {1e3 * plain:.0f} ms"
         print(f"| Training step over `nn.LSTM`'s, L = {window} | {detail} | {locked / plain:.2f} |")
-    for name in NETWORKS:
-        ours, theirs = drawing_seconds(name, device, options.draws)
+    for name, pattern in itertools.product(NETWORKS, ("random", "gaps")):
+        ours, theirs = drawing_seconds(name, pattern, device, options.draws)
         detail = f"{ours:.1f} s against {theirs:.1f} s"
-        print(f"| Draws from both sides over draws from the past, `{name}` | {detail} | {ours / theirs:.2f} |")
+        print(
+            f"| Draws from both sides over draws from the past, `{name}`, {pattern} | {detail} | {ours / theirs:.2f} |"
+        )
     for name in ("lstm", "dense"):
         print(f"| Data loading over the epoch, `{name}` | batches of {BATCH} | {loading_share(name, device):.3f} |")
 

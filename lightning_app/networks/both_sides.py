@@ -22,9 +22,9 @@ from lightning_app.networks.imputer import Progress
 from lightning_app.networks.predictor import Predictor, Scaled
 from lightning_app.numerics.record import Floats, Mask
 
-# A linearisation costs about as much as one of the papers' draws, so several draws share each.
-WARM_UP, KEPT_TURNS, DRAWS_PER_TURN = 6, 5, 5
-DRAWS_PER_CHAIN = KEPT_TURNS * DRAWS_PER_TURN
+# A linearisation costs about as much as one of the papers' draws, so the draws share CHAINS · KEPT_TURNS of them. They
+# go round these in sets of DRAWS_IN_SET, chain by chain, so that a few draws need few.
+CHAINS, WARM_UP, KEPT_TURNS, DRAWS_IN_SET = 4, 6, 5, 5
 # In observed samples: how often the network is linearised, and the standard deviations of the averages over time.
 # One window's gradient is too noisy to use alone, and would make each turn's draws rougher than the last.
 STRIDE, COEFFICIENT_SMOOTHING, NOISE_SMOOTHING = 4, 12, 6
@@ -39,20 +39,22 @@ BATCH_SAMPLES = 50_000  # of all the chains that run together on a CPU
 
 
 def draw(network: Predictor, record: Scaled, draws: Sequence[int], progress: Progress) -> Tensor:
-    """(draw, lost). Draw k comes from a fixed place in a fixed chain, and nothing in the loops waits for the device."""
-    sampler = _Sampler(network, record)
-    chain_of, place_of = np.divmod(draws, DRAWS_PER_CHAIN)
-    chains, kept_turns = np.unique(chain_of), place_of.max() // DRAWS_PER_TURN + 1
+    """(draw, lost). Draw k comes from a fixed turn of a fixed chain, and nothing in the loops waits for the device."""
+    sampler, indices = _Sampler(network, record), np.asarray(draws)
+    chain_of, turn_of = np.divmod(indices // DRAWS_IN_SET % (CHAINS * KEPT_TURNS), KEPT_TURNS)
+    chains, turns = np.unique(chain_of), WARM_UP + turn_of.max() + 1
     together = max(1, BATCH_SAMPLES * (1 if network.log_noise.is_cpu else 20) // sampler.size)
-    fills = []
+    fills = sampler.known.new_empty(indices.size, sampler.lost.size)
     for first in range(0, len(chains), together):
-        rngs, turns = [record.rng(int(chain)) for chain in chains[first : first + together]], []
-        for turn in islice(sampler.turns(rngs), WARM_UP + kept_turns):
-            turns.append(turn)
-            progress(len(rngs) / len(chains) / (WARM_UP + kept_turns))
-        fills.append(torch.cat(turns[WARM_UP:], dim=1))
-    rows, places = (network.tensor(part, torch.long) for part in (np.searchsorted(chains, chain_of), place_of))
-    return torch.cat(fills)[rows, places]
+        some = chains[first : first + together].tolist()
+        for turn, conditional in enumerate(islice(sampler.turns([record.rng(chain) for chain in some]), turns)):
+            rows = [np.flatnonzero((chain_of == chain) & (turn_of == turn - WARM_UP)) for chain in some]
+            if any(map(len, rows)):
+                rngs = [[record.rng(CHAINS + index) for index in indices[each].tolist()] for each in rows]
+                for each, values in zip(rows, sampler.fills(conditional, rngs), strict=True):
+                    fills[network.tensor(each, torch.long)] = values[: each.size]
+            progress(len(some) / len(chains) / turns)
+    return fills
 
 
 class _Sampler:
@@ -88,22 +90,31 @@ class _Sampler:
         self.precision = self._tensor(precision + np.interp(distance, FAR_SAMPLES, FAR_PRECISION))
         self.pull = self._tensor(pull)
 
-    def turns(self, rngs: Sequence[np.random.Generator]) -> Iterator[Tensor]:
-        """Each turn's draws (chain, DRAWS_PER_TURN, lost), without end."""
+    def turns(self, rngs: Sequence[np.random.Generator]) -> Iterator[Conditional]:
+        """The chains' distributions at each turn, without end."""
         state = self.start.expand(len(rngs), -1)
         while True:
             taps = self._linearised(state, self.network.masks(rngs))
-            noise = np.stack([rng.standard_normal((3, 1 + DRAWS_PER_TURN, self.size)) for rng in rngs], axis=1)
-            level, scale = ndimage.gaussian_filter1d(noise[1:, :, 1:], DRIFT) * np.sqrt(2 * np.sqrt(np.pi) * DRIFT)
-            # The first draw carries the chain on. With heavy tails it would grow rougher at every turn.
-            noise[0, :, 1:] *= np.exp(NOISE_SPREAD * level)
             conditional = Conditional(taps, self.known, self.unknown, self.precision, self.pull)
-            drawn = conditional.draws(self._tensor(noise[0]))
-            # A draw that falls short of its rail is mirrored in it.
-            drawn = torch.maximum(drawn, 2 * self.lower - drawn)
-            drawn = torch.minimum(drawn, 2 * self.upper - drawn)
-            state = drawn[:, 0]
-            yield drawn[:, 1:, self.places] * self._tensor(np.exp(SCALE_SPREAD * self.depth * scale[..., self.lost]))
+            yield conditional
+            # Plain noise carries a chain on. With heavy tails it would grow rougher at every turn.
+            state = self._drawn(conditional, np.stack([rng.standard_normal((1, self.size)) for rng in rngs]))[:, 0]
+
+    def fills(self, conditional: Conditional, rngs: Sequence[Sequence[np.random.Generator]]) -> Tensor:
+        """(chain, draw, lost), one from each generator. A chain with fewer draws than the others is padded."""
+        noise = np.zeros((3, len(rngs), max(map(len, rngs)), self.size))
+        for chain, own in enumerate(rngs):
+            for place, rng in enumerate(own):
+                noise[:, chain, place] = rng.standard_normal((3, self.size))
+        level, scale = ndimage.gaussian_filter1d(noise[1:], DRIFT) * np.sqrt(2 * np.sqrt(np.pi) * DRIFT)
+        drawn = self._drawn(conditional, noise[0] * np.exp(NOISE_SPREAD * level))
+        return drawn[..., self.places] * self._tensor(np.exp(SCALE_SPREAD * self.depth * scale[..., self.lost]))
+
+    def _drawn(self, conditional: Conditional, noise: Floats) -> Tensor:
+        drawn = conditional.draws(self._tensor(noise))
+        # A draw that falls short of its rail is mirrored in it.
+        drawn = torch.maximum(drawn, 2 * self.lower - drawn)
+        return torch.minimum(drawn, 2 * self.upper - drawn)
 
     def _linearised(self, state: Tensor, masks: Tensor) -> Tensor:
         """(chain, time, window + 1): the taps, oldest sample first, whose output is the noise at a level of 1."""
