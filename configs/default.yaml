@@ -9,11 +9,11 @@ data:
   init_args:
     simulator:
       class_path: lightning_app.numerics.simulators.broad.Broad
-    batch_size: 2
+    batch_size: 3
     epoch_batches: 200
-    lost_ends: 0.15
+    lost_ends: 0.05
     seed: 2
 trainer:
-  max_epochs: 6
-  check_val_every_n_epoch: 3
+  max_epochs: 50
+  check_val_every_n_epoch: 5
   gradient_clip_val: 12.0  # a tighter clip mutes the records with large errors, and leaves the bands too narrow

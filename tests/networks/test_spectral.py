@@ -16,7 +16,9 @@ from lightning_app.networks.muon import orthogonalised
 from lightning_app.networks.spectral import SpectralImputer
 from lightning_app.networks.spectral.context import Known, Scene
 from lightning_app.networks.spectral.likelihood import box_nll
-from lightning_app.numerics.gaussian.fields import SCALES, field
+from lightning_app.networks.spectral.summaries import summary_score
+from lightning_app.numerics.gaussian.fields import SCALES, Belief, fields
+from lightning_app.numerics.gaussian.grid import KNOTS
 from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.numerics.record import Record
 from lightning_app.numerics.recording import Recording
@@ -135,7 +137,7 @@ def test_draws_stay_silent_in_padding_and_on_scale_beside_it(gap):
     ensemble = draws(without(truth, slice(100, 200), np.arange(1600)[gap]), 32)
     assert not ensemble[:, np.r_[:250, 750:950, 1450:1600]].any()
     assert np.abs(ensemble).max() < 3 * np.abs(truth).max()
-    assert 0.5 < np.mean(ensemble[:, gap] ** 2) / np.mean(truth[gap] ** 2) < 2
+    assert 0.5 < np.mean(ensemble[:, gap] ** 2) / (autoregression(50_000).var() * np.mean(truth[gap] != 0)) < 2
 
 
 def test_padding_that_was_detrended_does_not_set_off_the_draws():
@@ -299,9 +301,7 @@ def test_reconstructing_does_not_import_lightning():
 
 def test_likelihood_prefers_the_fields_that_made_the_error():
     rng = np.random.default_rng(0)
-    error = torch.tensor(
-        np.stack([0.7 * field(64, *SCALES[1], rng) + 0.3 * field(64, *SCALES[6], rng) for _ in range(30)])
-    )
+    error = torch.tensor(0.7 * fields(30, 64, *SCALES[1], rng) + 0.3 * fields(30, 64, *SCALES[6], rng))
 
     def loss(sizes):
         spread = torch.zeros(len(SCALES), dtype=error.dtype)
@@ -310,6 +310,20 @@ def test_likelihood_prefers_the_fields_that_made_the_error():
 
     rivals = [{1: 0.3, 6: 0.7}, {0: 0.7, 6: 0.3}, {2: 0.7, 6: 0.3}, {1: 0.9, 6: 0.4}, {1: 0.5, 6: 0.2}]
     assert loss({1: 0.7, 6: 0.3}) < min(map(loss, rivals))
+
+
+def test_the_summaries_prefer_the_true_belief_and_ignore_what_is_seen():
+    shape = (200, 8, KNOTS.size)
+    truth = torch.tensor(fields(shape[0], shape[1], *SCALES[1], np.random.default_rng(0)))
+
+    def score(centre, size, seen=0.0):
+        spread = truth.new_zeros(*shape, len(SCALES))
+        spread[..., 1] = size
+        belief = Belief(truth.new_full(shape, centre), truth.new_zeros(shape), spread, torch.zeros_like(spread))
+        return summary_score(belief, truth.new_full(shape, seen), truth, [1] * shape[0], np.random.default_rng(1))
+
+    assert score(0, 1) < min(score(0.6, 1), score(-0.6, 1), score(0, 0.4))
+    assert score(2, 1, seen=1) < 1e-3
 
 
 def test_orthogonalising_brings_singular_values_near_one():

@@ -15,7 +15,7 @@ from lightning_app.networks.spectral.targets import true_log_spectrum
 from lightning_app.numerics.evolutionary import EvolutionarySpectrum
 from lightning_app.numerics.gaussian import cascade, kernels, rails
 from lightning_app.numerics.gaussian.conditioning import Conditional, Link
-from lightning_app.numerics.gaussian.fields import SCALES, Belief, correlation, field, gaussian_errors, perturbed
+from lightning_app.numerics.gaussian.fields import SCALES, Belief, Errors, correlation, fields, perturbed
 from lightning_app.numerics.gaussian.grid import KNOTS, frame_count
 from lightning_app.numerics.gaussian.links import find_links
 from lightning_app.numerics.gaussian.observation import Observation
@@ -74,7 +74,7 @@ def test_draws_have_the_mean_and_covariance_of_the_dense_solution(seed, samples,
     lost = rng.random(samples) < share
     lost[:3] = [True, False, False]
     observation = Observation.of(Record(np.where(lost, np.nan, 3 + autoregression(samples, seed)), 0.01))
-    whitener = Whitener(its_log_spectrum(samples, 3) + field(frame_count(samples), 3, 6, rng), samples)
+    whitener = Whitener(its_log_spectrum(samples, 3) + fields(1, frame_count(samples), 3, 6, rng)[0], samples)
     conditional = alone(observation, whitener)
 
     matrix = dense(whitener, samples)
@@ -90,7 +90,7 @@ def test_linked_channels_have_the_mean_and_covariance_of_the_dense_solution(seed
     lost = rng.random((3, samples)) < share
     lost[:, :3] = [True, False, False]
     observations = [Observation.of(Record(np.where(each, np.nan, rng.standard_normal(samples)), 0.01)) for each in lost]
-    spectra = (its_log_spectrum(samples, 3) + field(frame_count(samples), 3, 6, rng) for _ in lost)
+    spectra = (its_log_spectrum(samples, 3) + fields(1, frame_count(samples), 3, 6, rng)[0] for _ in lost)
     whiteners = {channel: Whitener(spectrum, samples, 24) for channel, spectrum in enumerate(spectra)}
     links = {c: Link(tuple(range(c)), rng.normal(0, 0.3, (c, 7)), np.zeros((c, 2, 3)), 0.5) for c in (1, 2)}
     conditional = Conditional(observations, whiteners, links, np.zeros(3))
@@ -127,7 +127,7 @@ def test_a_link_is_found_with_its_filter_and_none_to_an_unrelated_channel():
 
 def test_a_whitener_builds_only_the_rows_that_are_needed():
     spectrum, values = (
-        its_log_spectrum(600) + field(frame_count(600), 3, 6, np.random.default_rng(0)),
+        its_log_spectrum(600) + fields(1, frame_count(600), 3, 6, np.random.default_rng(0))[0],
         autoregression(600),
     )
     needed = np.arange(600) % 250 > 190
@@ -188,11 +188,23 @@ def test_errors_are_shared_by_their_loadings_and_skewed_about_the_median():
     shape, rng = (2, 4, KNOTS.size), np.random.default_rng(0)
     spread = np.full((*shape, len(SCALES)), len(SCALES) ** -0.5)
     belief = Belief(np.zeros(shape), np.full(shape, 0.6), spread, np.full(spread.shape, 0.8))
-    errors = np.stack([gaussian_errors(belief, rng)[:, 0, 20] for _ in range(500)])
+    source = Errors(belief, rng.random(shape))
+    errors = np.stack([source.drawn(rng.normal(), rng)[:, 0, 20] for _ in range(500)])
     assert np.cov(errors.T) == pytest.approx(np.array([[1, 0.64], [0.64, 1]]), abs=0.15)
     gaussian = np.broadcast_to(np.linspace(-3, 0, KNOTS.size), shape)
     drawn = perturbed(belief, gaussian, np.full(2, np.inf))
     assert drawn + 0.6 * (np.hypot(drawn, 1) - 1) == pytest.approx(gaussian)
+
+
+def test_the_level_of_the_errors_is_their_weighted_mean_in_standard_deviations():
+    shape, rng = (1, 6, KNOTS.size), np.random.default_rng(0)
+    spread, weights = np.zeros((*shape, len(SCALES))), rng.random(shape)
+    spread[..., 4] = 0.7
+    source = Errors(Belief(np.zeros(shape), np.zeros(shape), spread, np.full(spread.shape, 0.5)), weights)
+    in_time, in_frequency = correlation(6, SCALES[4][0]), correlation(KNOTS.size, SCALES[4][1])
+    deviation = 0.7 * np.sqrt((weights * (in_time @ weights @ in_frequency)).sum())
+    for level in (-2, 0.5):
+        assert (weights * source.drawn(level, rng)).sum() == pytest.approx(level * deviation, rel=0.01)
 
 
 def test_inverse_diagonal_matches_the_dense_inverse():
@@ -251,8 +263,8 @@ def test_evidence_measures_how_far_the_spectrum_is_off(error):
 @pytest.mark.parametrize("scale", SCALES)
 def test_fields_have_the_correlation_that_the_likelihood_assumes(scale):
     rng = np.random.default_rng(0)
-    fields = np.stack([np.broadcast_to(field(8, *scale, rng), (8, KNOTS.size)) for _ in range(1500)])
-    measured = (fields[:, :1, 20:21] * fields).mean(0)
+    drawn = fields(1500, 8, *scale, rng)
+    measured = (drawn[:, :1, 20:21] * drawn).mean(0)
     assert measured == pytest.approx(
         np.outer(correlation(8, scale[0])[0], correlation(KNOTS.size, scale[1])[20]), abs=0.12
     )

@@ -13,6 +13,7 @@ from lightning_app.glue.training.spectral_data import Batch, SpectralData
 from lightning_app.networks.muon import Muon
 from lightning_app.networks.spectral import SpectralImputer
 from lightning_app.networks.spectral.likelihood import record_nll
+from lightning_app.networks.spectral.summaries import summary_score
 from lightning_app.numerics.errors import InputError
 
 WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.7
@@ -30,6 +31,7 @@ class SpectralModule(ImputerModule):
         spread: A factor on the uncertainty of the spectrum when drawing. It plays no part in training.
         prior_length_scale: l in the weights' prior N(0, 1/l²), from which the weight decay follows.
         learning_rate: The peak rate. It is held for a while, and then falls to zero in a straight line.
+        summary_weight: Of the score of the whole record's spectrum, energy and peaks, beside the cells' likelihood.
     """
 
     network: SpectralImputer
@@ -43,12 +45,14 @@ class SpectralModule(ImputerModule):
         spread: float = 1.0,
         prior_length_scale: float = 0.8,
         learning_rate: float = 0.0028,
+        summary_weight: float = 2.5,
     ) -> None:
         if min(channels, hidden, passes, learning_rate) <= 0 or not 0 <= dropout < 1:
             raise InputError("channels, hidden, passes and learning_rate must be positive, and dropout below 1")
         super().__init__(SpectralImputer(channels, hidden, passes, dropout, spread))
         self.save_hyperparameters(logger=False)
         self.prior_length_scale, self.learning_rate = prior_length_scale, learning_rate
+        self.summary_weight = summary_weight
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         steps = self.trainer.estimated_stepping_batches
@@ -80,7 +84,10 @@ class SpectralModule(ImputerModule):
         if not isinstance(data, SpectralData):
             raise InputError("the default method trains on a SpectralData; set it as the config's data")
         scenes, rng = batch.damaged.scenes, np.random.default_rng(batch.seed)
-        nll = record_nll(list(self.network(scenes, rng)), batch.log_spectrum, scenes)
+        passes, seen = self.network(scenes, rng)
+        nll = record_nll(passes, batch.log_spectrum, scenes)
+        counts = [len(scene.observations) for scene in scenes]
+        nll = nll + self.summary_weight * summary_score(passes[-1], seen, batch.log_spectrum, counts, rng)
         steps = (
             self.trainer.max_steps
             if self.trainer.max_steps > 0

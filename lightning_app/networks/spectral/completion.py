@@ -15,7 +15,7 @@ from lightning_app.numerics.gaussian import cascade
 from lightning_app.numerics.gaussian.flats import Flats
 from lightning_app.numerics.gaussian.kernels import Indices
 from lightning_app.numerics.gaussian.observation import Observation
-from lightning_app.numerics.gaussian.posterior import BAND_CELLS, SPECTRA, Posterior, Streams
+from lightning_app.numerics.gaussian.posterior import BAND_CELLS, PAIRS, Posterior, Streams
 from lightning_app.numerics.gaussian.tracks import Stretch, Track, stretches
 from lightning_app.numerics.gaussian.whitening import MAX_ORDER, ORDER
 from lightning_app.numerics.record import Floats
@@ -71,9 +71,11 @@ class Completion:
         for (piece, observation), best in zip(seen, posterior.best, strict=True):
             piece.put(piece.best[None], np.zeros(1, int), observation, start, best[None])
 
-        def draw(spectrum: int) -> float:
-            rows = np.flatnonzero(self.indices % SPECTRA == spectrum)
-            drawn = posterior.draw(spectrum, self.indices[rows].tolist(), partial(streams, _DRAWS))
+        pairs = self.indices // 2 % PAIRS
+
+        def draw(pair: int) -> float:
+            rows = np.flatnonzero(pairs == pair)
+            drawn = posterior.draw(pair, self.indices[rows], partial(streams, _DRAWS))
             for channel, values in drawn.items():
                 piece, observation = seen[channel]
                 piece.put(piece.fills, rows, observation, start, values)
@@ -81,7 +83,7 @@ class Completion:
 
         # The matrices are small, so threads do better with a spectrum each than inside BLAS.
         with ThreadPoolExecutor(max(1, min(torch.get_num_threads(), 8, BAND_CELLS // posterior.cells))) as pool:
-            for share in pool.map(draw, np.unique(self.indices % SPECTRA).tolist()):
+            for share in pool.map(draw, np.unique(pairs).tolist()):
                 progress(share)
 
     def _add_long_periods(self, tracks: Sequence[Track], fills: Sequence[Floats], best: Sequence[Floats]) -> None:

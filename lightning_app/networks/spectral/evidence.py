@@ -35,12 +35,14 @@ class Evidence(NamedTuple):
         others: (channel, frame, knot, feature): what the other channels suggest, and the frequency in hertz.
         frames: (channel, frame, feature), from `frame_features`.
         kinship: (channel, channel), the weight of each other channel's map in a channel's own.
+        seen: (channel, frame, knot), the share of a cell's power that the observed samples determine.
     """
 
     own: NDArray[np.float32]
     others: NDArray[np.float32]
     frames: Floats
     kinship: Floats
+    seen: NDArray[np.float32]
     whiteners: list[Whitener]
     conditionals: list[Conditional]
 
@@ -82,7 +84,7 @@ def evidence(scene: Scene, log_spectra: Floats, rng: np.random.Generator, order:
     frequency = np.broadcast_to(np.log((KNOTS / scene.dt_s / 3).clip(0.02, 30)) / 2, pull.shape)
     others = np.stack([pull / 2, 2 * backing, frequency], -1, dtype=np.float32)
     frames = frame_features(scene, log_spectra, seen_share)
-    return Evidence(own.transpose(0, 2, 3, 1), others, frames, weights, whiteners, models)
+    return Evidence(own.transpose(0, 2, 3, 1), others, frames, weights, seen_share, whiteners, models)
 
 
 class _View:

@@ -13,14 +13,14 @@ from lightning_app.numerics.simulators.protocol import Simulation
 
 # How often each kind of damage comes, to a lone channel and to several.
 KINDS = {
-    "random": (0.23, 0.22),
-    "gaps": (0.14, 0.12),
-    "packets": (0.07, 0.22),
-    "hole": (0.11, 0.25),
-    "clip": (0.11, 0.09),
-    "late": (0.17, 0.04),
-    "early": (0.14, 0.04),
-    "edge": (0.03, 0.02),
+    "random": (0.23, 0.21),
+    "gaps": (0.16, 0.10),
+    "packets": (0.08, 0.22),
+    "hole": (0.18, 0.30),
+    "clip": (0.12, 0.09),
+    "late": (0.11, 0.03),
+    "early": (0.10, 0.03),
+    "edge": (0.02, 0.02),
 }
 
 
@@ -61,17 +61,17 @@ def damaged(values: Floats, dt_s: float, rng: np.random.Generator, lost_ends: fl
         severity, chance = rng.random(), rng.random()
         scattered = kind in ("random", "gaps", "packets")
         if chance < (0.65 if scattered else 0.1):
-            missing |= np.stack([_lost(kind, severity, energy, rng) for _ in values])
+            missing |= np.stack([_lost(kind, severity, energy, dt_s, rng) for _ in values])
         else:
             struck = slice(None) if rng.random() < 0.5 else rng.integers(len(values))
-            missing[struck] |= _lost(kind, severity, energy, rng)
+            missing[struck] |= _lost(kind, severity, energy, dt_s, rng)
     for kind in ("late", "early"):
         if lost_ends and rng.random() < lost_ends:
-            missing |= _lost(kind, 0, energy, rng)
+            missing |= _lost(kind, 0, energy, dt_s, rng)
     return [Record(channel, dt_s, clip) for channel in np.where(missing, np.nan, values)]
 
 
-def _lost(kind: str, severity: float, energy: Floats, rng: np.random.Generator) -> Mask:
+def _lost(kind: str, severity: float, energy: Floats, dt_s: float, rng: np.random.Generator) -> Mask:
     """Strong shaking is what triggers recorders and breaks power and links, so some kinds follow the energy."""
     samples, time = energy.size, np.arange(energy.size)
 
@@ -88,8 +88,9 @@ def _lost(kind: str, severity: float, energy: Floats, rng: np.random.Generator) 
             packet = np.searchsorted(np.cumsum(size * rng.uniform(0.5, 1.5, samples)) - size, time)
             return (rng.random(packet[-1] + 1) < 0.05 + 0.45 * severity)[packet]
         case "hole":
-            middle = when(0.1, 0.9) if rng.random() < 0.7 else when(0, 0.06)
-            return np.abs(time - middle) < min(rng.lognormal(np.log(70), 0.6), 0.2 * samples)
+            middle = when(0.12, 0.88) if rng.random() < 0.78 else when(0, 0.06)
+            half = rng.lognormal(np.log(np.clip(1 / dt_s, 50, 200)), 0.5)  # a lost packet or two, at most rates
+            return np.abs(time - middle) < min(half, 0.2 * samples)
         case "late":
             return time < when(0.005, 0.5)
         case "early":

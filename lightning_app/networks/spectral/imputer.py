@@ -1,6 +1,6 @@
 """Inferring a recording's spectra, and drawing its lost samples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
@@ -69,26 +69,26 @@ class SpectralImputer(Imputer):
         squares = [weight.square().sum() / kept[name] for name, weight in self.named_parameters()]
         return length_scale**2 / 2 * torch.stack(squares).sum()
 
-    def forward(self, scenes: Sequence[Scene], rng: np.random.Generator) -> Iterator[Belief[Tensor]]:
-        """The belief after each pass, about the channels of one scene after another. All have the same length.
+    def forward(self, scenes: Sequence[Scene], rng: np.random.Generator) -> tuple[list[Belief[Tensor]], Tensor]:
+        """The belief after each pass, and the share of each cell that was seen in the last.
 
+        They hold the channels of one scene after another, and all scenes have the same length.
         The early passes count for little in the loss, so most training steps save their gradients and leave them out.
         """
         counts = [len(scene.observations) for scene in scenes]
         masks = self.masks(len(scenes), rng)[:, np.repeat(np.arange(len(scenes)), counts)]
         skipped = self.passes // 2 if self.training and rng.random() < SKIPPING else 0
         trials = np.stack([first_guess(each) for scene in scenes for each in scene.observations])
-        rngs, memory = rng.spawn(len(scenes)), None
+        rngs, memory, beliefs = rng.spawn(len(scenes)), None, []
         for index in range(self.passes):
             # The linear algebra runs in float64 on the CPU, whatever the network's device and precision.
             with _THREADS.limit(limits=1, user_api="blas"), ThreadPoolExecutor(torch.get_num_threads()) as pool:
                 found = list(pool.map(evidence, scenes, np.split(trials, np.cumsum(counts)[:-1]), rngs))
             with torch.no_grad() if index < skipped else nullcontext():
                 change, memory = self.refiner(self.refiner.inputs(found), index, masks, memory)
-            belief = change._replace(centre=self.refiner.tensor(trials) + change.centre)
-            trials = belief.centre.detach().cpu().double().numpy().clip(FLOOR, -FLOOR)
-            if index >= skipped:
-                yield belief
+            beliefs.append(change._replace(centre=self.refiner.tensor(trials) + change.centre))
+            trials = beliefs[-1].centre.detach().cpu().double().numpy().clip(FLOOR, -FLOOR)
+        return beliefs[skipped:], self.refiner.tensor(np.concatenate([each.seen for each in found]))
 
     def posterior(self, scene: Scene, rng: np.random.Generator) -> Posterior:
         """The scene's spectra and links, under weight realisations drawn with `rng`."""

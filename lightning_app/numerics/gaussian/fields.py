@@ -1,10 +1,10 @@
 """Smooth Gaussian random fields on the grid: how errors in ln S hang together."""
 
-from functools import cache
-from typing import Generic, NamedTuple, TypeVar
+from functools import cache, lru_cache
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
-from scipy import ndimage
+from scipy import sparse
 
 from lightning_app.numerics.gaussian.grid import KNOTS, log_power
 from lightning_app.numerics.record import Floats
@@ -13,6 +13,7 @@ from lightning_app.numerics.record import Floats
 SCALES = ((1, 30), (4, 30), (16, 30), (1, 7), (4, 7), (16, 5), (5, 1.5), (np.inf, 1), (np.inf, 5), (64, 30))
 MAX_SPREAD = 3.0  # of the fields' sum in one cell
 HEADROOM = 2.2  # in ln power
+_BUMP_STEP, _BUMP_REACH = 0.8, 3  # bumps lie this many correlation lengths apart, and so many reach a place each way
 
 Array = TypeVar("Array")
 
@@ -34,17 +35,39 @@ class Belief(NamedTuple, Generic[Array]):
     loading: Array
 
 
-def gaussian_errors(belief: Belief[Floats], rng: np.random.Generator) -> Floats:
-    """(channel, frame, knot): a draw of the sum of the fields."""
-    channels, frames, _ = belief.centre.shape
-    total = np.zeros(belief.centre.shape)
-    for k, scale in enumerate(SCALES):
-        unit = field(frames, *scale, rng)
-        if channels > 1:
-            own, loading = np.stack([field(frames, *scale, rng) for _ in range(channels)]), belief.loading[..., k]
-            unit = loading * unit + np.sqrt(1 - loading**2) * own
-        total += belief.spread[..., k] * unit
-    return total / (np.linalg.norm(belief.spread, axis=-1) / MAX_SPREAD).clip(1)
+class Errors:
+    """The sum of a belief's fields, drawn with a set value of one weighted mean of it: its level.
+
+    Few spectra serve many draws, and the level of the lost motion decides most intervals. Left to chance, its spread
+    over those few would be off by a fifth.
+    """
+
+    def __init__(self, belief: Belief[Floats], weights: Floats) -> None:
+        """`weights` is (channel, frame, knot), on any scale."""
+        spread = belief.spread / (np.linalg.norm(belief.spread, axis=-1, keepdims=True) / MAX_SPREAD).clip(1)
+        parts = (spread * np.sqrt(1 - belief.loading**2), spread * belief.loading)
+        own, shared = (np.moveaxis(part, -1, 0).copy() for part in parts)
+        self._fields = list(zip(SCALES, own, shared, strict=True))
+        covariance = sum(
+            own * _correlated(own * weights, *scale) + shared * _correlated((shared * weights).sum(0)[None], *scale)
+            for scale, own, shared in self._fields
+        )
+        deviation = np.sqrt((weights * covariance).sum() + 1e-300)
+        self._weights, self._per_level = weights / deviation, covariance / deviation
+
+    def drawn(self, level: float, rng: np.random.Generator) -> Floats:
+        """(channel, frame, knot). With a standard normal `level`, this is a plain draw."""
+        total = np.zeros(self._weights.shape)
+        for scale, own, shared in self._fields:
+            unit = fields(len(total) + 1, total.shape[1], *scale, rng)
+            total += own * unit[1:] + shared * unit[0]
+        return total + (level - (self._weights * total).sum()) * self._per_level
+
+
+def skewed(errors: Any, skew: Any) -> Any:
+    """The departures from the median that Gaussian errors stand for, of arrays or of tensors."""
+    shifted = errors + skew
+    return (shifted - skew * (shifted**2 + 1 - skew**2) ** 0.5) / (1 - skew**2)
 
 
 def perturbed(belief: Belief[Floats], errors: Floats, peaks: Floats) -> Floats:
@@ -53,8 +76,7 @@ def perturbed(belief: Belief[Floats], errors: Floats, peaks: Floats) -> Floats:
     The far tail of a log-normal level is absurd motion, so a frame is held in if it is louder than the median's
     loudest, or if its RMS is above its channel's element of `peaks`.
     """
-    skew, shifted = belief.skew, errors + belief.skew
-    drawn = belief.centre + (shifted - skew * np.sqrt(shifted**2 + 1 - skew**2)) / (1 - skew**2)
+    drawn = belief.centre + skewed(errors, belief.skew)
     loudest = np.minimum(log_power(belief.centre).max((1, 2)), 2 * np.log(peaks))
     excess = (log_power(drawn) - loudest[:, None, None]).clip(0)
     return drawn - excess + HEADROOM * np.tanh(excess / HEADROOM)
@@ -66,20 +88,29 @@ def correlation(count: int, length: float) -> Floats:
     return np.exp(-(((index[:, None] - index) / length) ** 2) / 2)
 
 
-def field(frames: int, length_frames: float, length_knots: float, rng: np.random.Generator) -> Floats:
-    """(frame, knot) of unit variance; a single row where the field is constant in time."""
-    modes = _modes(length_knots)
-    if np.isinf(length_frames):
-        return rng.standard_normal((1, len(modes))) @ modes
-    margin = int(2.5 * length_frames) + 1
-    kernel = np.exp(-((np.arange(-margin, margin + 1) / length_frames) ** 2))
-    noise = rng.standard_normal((len(modes), frames + 2 * margin))
-    return ndimage.correlate1d(noise, kernel / np.linalg.norm(kernel))[:, margin:-margin].T @ modes
+def fields(count: int, frames: int, length_frames: float, length_knots: float, rng: np.random.Generator) -> Floats:
+    """(count, frame, knot), each of unit variance."""
+    in_time, in_frequency = _bumps(frames, length_frames), _knot_bumps(length_knots)
+    noise = rng.standard_normal((in_time.shape[1], count * len(in_frequency)))
+    return (in_time @ noise).reshape(frames, count, -1).swapaxes(0, 1) @ in_frequency
+
+
+def _correlated(maps: Floats, length_frames: float, length_knots: float) -> Floats:
+    """Each of (map, frame, knot), times a unit field's correlation matrix."""
+    in_time, in_frequency = _bumps(maps.shape[1], length_frames), _knot_bumps(length_knots)
+    return np.stack([in_time @ (in_time.T @ each) for each in maps @ in_frequency.T]) @ in_frequency
+
+
+@lru_cache(maxsize=8 * len(SCALES))
+def _bumps(count: int, length: float) -> sparse.csr_array:
+    """(place, bump): overlapping bumps along one axis, whose products give the correlation."""
+    position = np.arange(count)[:, None] / (_BUMP_STEP * length)
+    near = np.rint(position).astype(int) + np.arange(-_BUMP_REACH, _BUMP_REACH + 1)
+    heights = np.exp(-((_BUMP_STEP * (near - position)) ** 2))
+    heights /= np.linalg.norm(heights, axis=1, keepdims=True)
+    return sparse.csr_array((heights.ravel(), near.ravel() + _BUMP_REACH, near.shape[1] * np.arange(count + 1)))
 
 
 @cache
-def _modes(length_knots: float) -> Floats:
-    """Overlapping bumps over the knots, whose products give the correlation."""
-    centres = np.arange(-2 * length_knots, KNOTS.size + 2 * length_knots, 0.8 * length_knots)
-    bumps = np.exp(-(((centres[:, None] - np.arange(KNOTS.size)) / length_knots) ** 2))
-    return bumps / np.linalg.norm(bumps, axis=0)
+def _knot_bumps(length_knots: float) -> Floats:
+    return _bumps(KNOTS.size, length_knots).toarray().T

@@ -5,19 +5,22 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from lightning_app.numerics.gaussian.conditioning import Link, conditionals, groups
-from lightning_app.numerics.gaussian.fields import Belief, gaussian_errors, perturbed
+from lightning_app.numerics.gaussian.fields import Belief, Errors, perturbed
+from lightning_app.numerics.gaussian.grid import SHARE, per_frame
+from lightning_app.numerics.gaussian.kernels import Indices
 from lightning_app.numerics.gaussian.links import Fit
 from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.numerics.gaussian.whitening import MAX_ORDER, ORDER, Whitener
 from lightning_app.numerics.record import Floats, Mask, spans
 
-SPECTRA = 32  # draw i comes from spectrum i mod SPECTRA, since one factorisation serves many draws
+PAIRS = 16  # of spectra. Draw i comes from spectrum i mod 2·PAIRS, since one factorisation serves many draws
 BAND_CELLS = 12_000_000  # of a matrix: what a longer filter, or another thread, may take the working set up to
 LINKED_BAND, MIN_ORDER = 160, 40  # linked channels get shorter filters, where their band would be wider than this
 GAPS_REMEMBERED = 2  # the order of a filter over the length of the longest gap
-_DRAW, _MODEL = range(2)  # random streams
+_DRAW, _MODEL, _LINKS, _LEVELS = range(4)  # random streams
 
 Streams = Callable[..., np.random.Generator]
 
@@ -44,18 +47,31 @@ class Posterior:
     best: Sequence[Floats]
     max_order: int = MAX_ORDER
 
-    def draw(self, spectrum: int, indices: Sequence[int], streams: Streams) -> dict[int, Floats]:
-        """For each damaged channel, the lost samples (draw, lost) of these draws, which all use that spectrum."""
-        # Spectra come in pairs with opposite errors, which halves the noise of having so few.
-        pair, sign = spectrum // 2, (-1) ** spectrum
-        belief, rng = self.beliefs[pair % len(self.beliefs)], streams(_MODEL, pair)
-        log_spectra = np.maximum(perturbed(belief, sign * gaussian_errors(belief, rng), self._peaks), self.least)
-        links = {child: fit.drawn(sign, rng) for child, fit in self.fits.items()}
+    def draw(self, pair: int, indices: Indices, streams: Streams) -> dict[int, Floats]:
+        """For each damaged channel, the lost samples (draw, lost) of these draws, which all use that pair of spectra.
+
+        The two have opposite errors, which halves the noise of having so few. The pairs' levels are evenly spaced
+        quantiles, in a random order.
+        """
+        realisation, rng = pair % len(self.beliefs), streams(_MODEL, pair)
+        stratum = streams(_LEVELS).permutation(PAIRS)[pair]
+        level = rng.choice([-1, 1]) * special.ndtri((stratum + 0.5) / (2 * PAIRS))
+        errors = self._errors[realisation].drawn(level, rng)
+        fills = {channel: np.empty((indices.size, self.observations[channel].places.size)) for channel in self._filters}
+        for odd in np.unique(indices % 2):
+            rows, sign, rng = indices % 2 == odd, (-1) ** odd, streams(_LINKS, pair)
+            log_spectra = perturbed(self.beliefs[realisation], sign * errors, self._peaks)
+            links = {child: fit.drawn(sign, rng) for child, fit in self.fits.items()}
+            rngs = [streams(_DRAW, index) for index in indices[rows].tolist()]
+            for channel, values in self._given(np.maximum(log_spectra, self.least), links, rngs).items():
+                fills[channel][rows] = values
+        return fills
+
+    def _given(self, log_spectra: Floats, links: dict[int, Link], rngs: list[np.random.Generator]) -> dict[int, Floats]:
         whiteners = {
             channel: Whitener(log_spectra[channel], needed.size, order, needed)
             for channel, (order, needed) in self._filters.items()
         }
-        rngs = [streams(_DRAW, index) for index in indices]
         fills: dict[int, Floats] = {}
         for model in conditionals(self.observations, whiteners, links, self.offsets):
             fills |= model.by_channel(model.draw(rngs))
@@ -65,6 +81,14 @@ class Posterior:
     def cells(self) -> int:
         """About the size of the largest matrix of a draw."""
         return max(order * int(needed.sum()) for order, needed in self._filters.values()) * (1 + len(self.fits))
+
+    @cached_property
+    def _errors(self) -> list[Errors]:
+        """For each realisation. Their level is weighted by where each channel's lost power lies."""
+        lost = per_frame(np.stack([_lost_counts(self.observations, [each]) for each in range(len(self.observations))]))
+        power = lost[..., None] * np.exp(self.beliefs[0].centre) * SHARE
+        weights = power / (power.sum((1, 2), keepdims=True) + 1e-300) * lost.sum(1)[:, None, None]
+        return [Errors(belief, weights) for belief in self.beliefs]
 
     @cached_property
     def _peaks(self) -> Floats:

@@ -60,24 +60,29 @@ class Earthquake:
         frequency_hz, frame_s = FREQUENCY / dt_s, HOP * dt_s
         octaves = np.log(frequency_hz / 3).clip(-2.2, 2.5)
         vertical = (rng.permutation(max(3, channels))[:channels] % 3 == 0)[:, None, None]
-        steady = self._source(frequency_hz, rng) + self._path_and_site(frequency_hz, rng) + ripples(rng, 0.85)
-        steady = steady + np.stack([ripples(rng, 0.55) for _ in vertical]) + vertical * rng.normal(0.5, 0.4) * octaves
+        steady = (
+            self._source(frequency_hz, rng)
+            + self._path_and_site(frequency_hz, rng)
+            + ripples(rng, rng.uniform(0.3, 0.85))
+        )
+        steady = steady + np.stack([ripples(rng, 0.5) for _ in vertical]) + vertical * rng.normal(0.5, 0.4) * octaves
         steady -= steady.max(-1, keepdims=True)
         since_s = np.arange(frames)[:, None] * frame_s - onset_s
         spectra = steady + np.log(self._arrivals(since_s, frequency_hz, octaves, vertical, rng) + 1e-16)
 
-        # Scattering makes the power flicker, and most in the weak high frequencies.
+        # Scattering makes the power flicker: less where many short waves average out, and more where little is left.
         depth = -np.maximum.accumulate(steady[..., ::-1], -1)[..., ::-1].clip(-15) / 15
         flicker = np.zeros_like(spectra)
-        for seconds, knots, size in ((0.25, 40, 0.6), (1.2, 40, 0.5), (0.3, 10, 0.65), (1.0, 6, 0.6), (3, 3, 0.55)):
+        for seconds, knots, size in ((0.25, 40, 0.45), (1.2, 40, 0.4), (0.3, 10, 0.6), (1.0, 6, 0.6), (3, 3, 0.55)):
             length = max(seconds * rng.lognormal(0, 0.4) / frame_s, 0.6)
             flicker += rng.uniform(0.15, 1) * size * kindred_fields(channels, frames, (length, knots), rng)
         # The few direct waves of the strong phase are more erratic than the many that make up a coda.
         level = log_power(spectra)
         erratic = 0.7 + rng.uniform(0, 0.9) * np.exp((level - level.max(1, keepdims=True)) / 2)
-        spectra += rng.lognormal(0, 0.25) * (1 + rng.uniform(0, 1.2) * depth) * erratic * flicker
+        by_band = np.exp(-rng.uniform(0, 0.35) * octaves.clip(-1, 1.5)) + rng.uniform(0, 1.2) * depth**2
+        spectra += rng.lognormal(-0.05, 0.3) * by_band * erratic * flicker
         spectra -= spectra.max((1, 2), keepdims=True)
-        if rng.random() < 0.65:
+        if rng.random() < 0.68:
             spectra = np.logaddexp(spectra, _crackle(spectra, frequency_hz, rng))
         return spectra
 
@@ -99,7 +104,7 @@ class Earthquake:
             site += low_pass(frequency_hz / (first_mode_hz * rng.uniform(1, 4)), 2) * rng.uniform(0, 0.9)
         for mode in range(rng.integers(4)):
             ratio = frequency_hz / (first_mode_hz * (2 * mode + 1) * rng.lognormal(0, 0.2))
-            site += np.log1p(log_uniform(rng, 0.5, 12) * resonance(ratio, log_uniform(rng, 0.06, 0.35)))
+            site += np.log1p(log_uniform(rng, 0.5, 9) * resonance(ratio, log_uniform(rng, 0.06, 0.35)))
         return path + site
 
     def _arrivals(
@@ -111,7 +116,7 @@ class Earthquake:
             return rng.lognormal(0, spread, vertical.shape)
 
         duration_s, after_s = self.duration_s, since_s.clip(0)
-        stretch = np.exp(-rng.uniform(-0.03, 0.3) * octaves)  # long waves last longer
+        stretch = np.exp(-rng.uniform(-0.03, 0.38) * octaves)  # long waves last longer
         rise_s = rng.uniform(0.12, 0.5) * duration_s * stretch * polarised(0.12)
         power = (
             np.where(vertical, rng.uniform(0.3, 1), 1) * polarised(0.3) * _pulse(since_s / rise_s, rng.uniform(0.7, 3))
@@ -128,10 +133,12 @@ class Earthquake:
         p_size = log_uniform(rng, 0.006, 0.2) * np.where(vertical, log_uniform(rng, 2, 12), 1)
         power += p_size * p_wave * np.exp(rng.uniform(0, 1.1) * octaves)
 
-        if rng.random() < 0.35:  # a direct S wave that stands out as a spike
-            spike = _pulse((since_s - rng.exponential(0.1 * duration_s)) / log_uniform(rng, 0.06, 0.4), 2)
-            power += log_uniform(rng, 1, 10) * np.where(vertical, 0.3, 1) * polarised(0.7) * spike
-        for _ in range(rng.poisson(2)):  # asperities and reflections
+        # A direct S wave that stands out as a spike. Its path is the shortest, so it keeps the most short waves.
+        if rng.random() < (0.55 if duration_s < 4 else 0.25):
+            spike = _pulse((since_s - rng.exponential(0.15 * duration_s)) / log_uniform(rng, 0.06, 0.4), 2)
+            spike = spike * np.exp(rng.uniform(-0.2, 0.9) * octaves.clip(0))
+            power += log_uniform(rng, 1, 12) * np.where(vertical, 0.3, 1) * polarised(0.7) * spike
+        for _ in range(rng.poisson(1.6)):  # asperities and reflections
             delay_s = rng.exponential(0.8 * duration_s)
             size = rng.lognormal(-0.4 - 0.9 * delay_s / duration_s, 1) * np.exp(rng.normal(0, 0.6) * octaves)
             power += size * polarised(0.6) * _pulse((since_s - delay_s) / log_uniform(rng, 0.08, 1.5), 2)
@@ -165,5 +172,5 @@ def _crackle(spectra: Floats, frequency_hz: Floats, rng: np.random.Generator) ->
     shape = np.logaddexp(low_pass(frequency_hz / knee_hz, 2) * order / 2, low_pass(alias_hz / knee_hz, 2) * order / 2)
     bursts = rng.uniform(0.2, 1.8) * kindred_fields(channels, frames, (log_uniform(rng, 0.6, 3), 40), rng)
     follows = rng.uniform(0.6, 1.7) * (level - level.max(1, keepdims=True))
-    size = -(rng.uniform(20, 75) + rng.normal(0, 3, (channels, 1, 1))) * DB
+    size = -(rng.uniform(22, 80) + rng.normal(0, 3, (channels, 1, 1))) * DB
     return size + shape + follows + bursts + ripples(rng, 0.5)

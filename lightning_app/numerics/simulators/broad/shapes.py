@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lightning_app.numerics.gaussian.fields import field
+from lightning_app.numerics.gaussian.fields import fields
 from lightning_app.numerics.gaussian.grid import KNOTS
 from lightning_app.numerics.record import Floats
 
@@ -27,11 +27,13 @@ def resonance(ratio: Floats, damping: float) -> Floats:
 def ripples(rng: np.random.Generator, strength: float) -> Floats:
     """(1, knot): steady departures from a smooth spectrum, from fine to broad."""
     sizes = ((1.2, 0.6), (3, 0.9), (8, 1.0))
-    return strength * np.sum([rng.uniform(0.15, 1) * size * field(1, np.inf, knots, rng) for knots, size in sizes], 0)
+    return strength * np.sum(
+        [rng.uniform(0.15, 1) * size * fields(1, 1, np.inf, knots, rng)[0] for knots, size in sizes], 0
+    )
 
 
 def kindred_fields(channels: int, frames: int, lengths: tuple[float, float], rng: np.random.Generator) -> Floats:
     """(channel, frame, knot): unit fields with these correlation lengths, of which the channels share a part."""
-    shared = rng.uniform(0.15, 0.9)
-    own = np.stack([field(frames, *lengths, rng) for _ in range(channels)])
-    return np.sqrt(shared) * field(frames, *lengths, rng) + np.sqrt(1 - shared) * own
+    shared = rng.uniform(0.25, 0.95)
+    common, *own = fields(1 + channels, frames, *lengths, rng)
+    return np.sqrt(shared) * common + np.sqrt(1 - shared) * np.array(own)

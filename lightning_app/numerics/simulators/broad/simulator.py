@@ -15,6 +15,7 @@ from lightning_app.numerics.simulators.broad.structures import on_structure
 from lightning_app.numerics.simulators.broad.synthesis import frequencies, minimum_phase, synthesise
 from lightning_app.numerics.simulators.protocol import Simulation
 
+SIMULATOR_VERSION = 2  # see versions.py
 LENGTHS = np.array([550, 850, 1250, 1800, 2600, 3800, 5600, 8400])  # few, so that a batch needs little cropping
 
 
@@ -68,7 +69,7 @@ def _window(quake: Earthquake, rng: np.random.Generator) -> tuple[float, float]:
     after_s = (10 + 4 * quake.duration_s) * rng.lognormal(0, 0.5)
     kind = rng.choice(["cut", "whole", "triggered"], p=[0.35, 0.44, 0.21])
     if kind == "cut":  # to the strong phase
-        return rng.uniform(0.3, 6) if rng.random() < 0.9 else -rng.uniform(0, quake.duration_s), rng.lognormal(3.2, 0.2)
+        return rng.uniform(0.5, 6) if rng.random() < 0.9 else -rng.uniform(0, quake.duration_s), rng.lognormal(3.2, 0.2)
     if kind == "whole":  # a digital recorder keeps what came before its trigger
         onset_s = lead_s + log_uniform(rng, 2, 30)
         return onset_s, onset_s + 1.3 * after_s
@@ -82,7 +83,7 @@ def _shaking(
     spectra = quake.log_spectra(channels, frames, dt_s, onset_s, rng)
     if rng.random() < (0.07 if channels == 1 else 0.2):
         spectra = on_structure(spectra, dt_s, rng)
-    ambient = -rng.uniform(35, 115) * DB + rng.normal(0, 0.8) * np.log(FREQUENCY / dt_s / 5).clip(-2) + ripples(rng, 1)
+    ambient = -rng.uniform(38, 120) * DB + rng.normal(0, 0.8) * np.log(FREQUENCY / dt_s / 5).clip(-2) + ripples(rng, 1)
     return np.logaddexp(spectra, ambient + rng.normal(0, 0.7, (channels, 1, 1)))
 
 
@@ -100,9 +101,10 @@ def _recorded(
     grid = frequencies(frames).clip(1e-5)
     causal, two_way = filters(np.r_[FREQUENCY, grid], dt_s, is_earthquake, rng)
     response = minimum_phase(causal[KNOTS.size :]) + two_way[KNOTS.size :] / 2
-    roughness = max(0, rng.uniform(-0.3, 0.4))
-    values = np.stack([synthesise(spectrum, response, roughness, rng)[:samples] for spectrum in spectra])
-    power = np.exp(spectra + (causal + two_way)[: KNOTS.size])
+    roughness = max(0, rng.uniform(-0.4, 0.45))
+    motions, bursts = zip(*(synthesise(spectrum, response, roughness, rng) for spectrum in spectra), strict=True)
+    values = np.stack(motions)[:, :samples]
+    power = np.exp(spectra + np.stack(bursts) + (causal + two_way)[: KNOTS.size])
     if rng.random() < (0.4 if is_earthquake else 0.08):
         values, power = faded(values, power, rng)
     values, power = stored(values, power, rng)

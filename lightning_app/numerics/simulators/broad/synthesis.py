@@ -34,8 +34,10 @@ def frequencies(frames: int) -> Floats:
     return fft.rfftfreq(2 * fft.next_fast_len(((frames + _LEAD) * HOP + _SIZE) // 2, real=True))
 
 
-def synthesise(log_spectrum: Floats, log_response: np.ndarray, roughness: float, rng: np.random.Generator) -> Floats:
-    """A record with this ln S (frame, knot), seen through an instrument.
+def synthesise(
+    log_spectrum: Floats, log_response: np.ndarray, roughness: float, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """A record with this ln S (frame, knot), seen through an instrument, and what its bursts add to ln S (frame, 1).
 
     Args:
         log_spectrum: The motion's spectrum.
@@ -58,4 +60,5 @@ def synthesise(log_spectrum: Floats, log_response: np.ndarray, roughness: float,
     grid = frequencies(len(log_spectrum))
     shape = make_interp_spline(KNOTS, steady, bc_type="clamped")(grid)
     spectrum = fft.rfft(excitation.ravel(), 2 * (grid.size - 1)) * np.exp(minimum_phase(shape) + log_response)
-    return fft.irfft(spectrum)[(_LEAD + 1) * HOP : samples]
+    added = np.log(np.correlate(bursts**2, _WINDOW / HOP)[_LEAD * HOP :: HOP, None])
+    return fft.irfft(spectrum)[(_LEAD + 1) * HOP : samples], added
