@@ -43,11 +43,14 @@ def _current(out: Path, entries: Sequence[Entry]) -> list[Entry]:
     """The latest outcome of each recording, unless its input has since become unreadable."""
     rows_only = out / folders.ROWS_ONLY
     in_full = [manifest for manifest, home in entries if home and home.parent == out]
-    for outdated in folders.earlier_results(in_full, rows_only).values():
-        shutil.rmtree(outdated)
+    outdated = folders.earlier_results(in_full, rows_only)
+    for index, home in outdated.items():
+        if any(row["status"] != "failed" for row in in_full[index].rows):
+            shutil.rmtree(home)
     # So a recording that is in both places had its rows alone made last.
     latest = folders.results_in(rows_only) | {home: each for each, home in entries if home and home.parent == rows_only}
     left_out = {*folders.earlier_results(list(latest.values()), out).values(), *(home for _, home in entries)}
+    left_out |= set(outdated.values())
     unread = {manifest.inputs[0][0] for manifest, home in entries if home is None}
     earlier = [
         (manifest, home)

@@ -57,9 +57,10 @@ def run_batch(
                 for outcome in _reconstruct(groups, homes, settings, workers):
                     announce(outcome, len(groups))
                     outcomes.append(outcome)
-        except DiskFull:
-            with suppress(DiskFull):  # the failed draft is gone, which may have left room for this
-                _write_overview(out, outcomes, settings)
+        except (DiskFull, KeyboardInterrupt):
+            if any(outcome.folder for outcome in outcomes):  # the tables must not go on showing what these replaced
+                with suppress(DiskFull):  # the failed draft is gone, which may have left room for this
+                    _write_overview(out, outcomes, settings)
             raise
         return outcomes, _write_overview(out, outcomes, settings)
 

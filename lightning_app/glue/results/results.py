@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -96,11 +97,13 @@ class Results(list[Result]):
     def _analyses(self) -> list[RecordingAnalysis]:
         """Kept, with what they have computed, for as long as the list holds the same results."""
         if vars(self).get("_analysed") != self:
-            by_record = {result.record: result for result in self}
+            by_record = defaultdict(list)  # one record may have been reconstructed in several ways
+            for result in self:
+                by_record[result.record].append(result)
             self._analysed = list(self)
             self._found = [
-                RecordingAnalysis(recording, [by_record[record] for record in recording])
-                for recording in recordings(list(by_record))
+                RecordingAnalysis(recording, [by_record[record].pop(0) for record in recording])
+                for recording in recordings([result.record for result in self])
             ]
         return self._found
 

@@ -113,3 +113,10 @@ def test_none_stands_for_an_options_default():
 def test_a_function_must_give_real_numbers_of_one_shape(function):
     with pytest.raises(InputError, match="real numbers"):
         results_of(stream())[0].apply(function)
+
+
+def test_two_results_of_one_record_are_both_written(tmp_path):
+    first = results_of(stream())[0]
+    second = first.changed(ensemble=first.ensemble[:3])
+    reports = Results([first, second]).write(tmp_path, figures=False)
+    assert [len(load(next(report.parent.rglob("result.nc"))).ensemble) for report in reports] == [6, 3]
