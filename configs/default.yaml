@@ -14,6 +14,6 @@ data:
     lost_ends: 0.05
     seed: 2
 trainer:
-  max_epochs: 50
-  check_val_every_n_epoch: 5
+  max_epochs: 42
+  check_val_every_n_epoch: 7
   gradient_clip_val: 12.0  # a tighter clip mutes the records with large errors, and leaves the bands too narrow

@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 Progress = Callable[[float], object]
 
 
+def _silent(share: float) -> None:
+    """Progress that nobody is told of."""
+
+
 @dataclass(frozen=True)
 class Drawing:
     """How draws are made, checked at once. The network is loaded only when needed, since torch takes seconds.
@@ -75,7 +79,7 @@ class Drawing:
         return copy.deepcopy(self.method).to(self.device) if self.device else self.method
 
     def fills(
-        self, recording: Recording, progress: Progress = lambda share: None, draws: Sequence[int] | None = None
+        self, recording: Recording, progress: Progress = _silent, draws: Sequence[int] | None = None
     ) -> list[Floats | InputError]:
         """For each channel its fills (draw, lost), or why it has none: of these `draws`, by default all.
 
@@ -84,18 +88,20 @@ class Drawing:
         """
         records, indices = recording.channels, range(self.draws) if draws is None else draws
 
-        def of(places: list[int]) -> dict[int, Floats | InputError]:
+        def of(places: list[int], indices: Sequence[int], progress: Progress) -> dict[int, Floats | InputError]:
             chosen = replace(recording, channels=tuple(records[place] for place in places))
             try:
                 fills = self._fill(chosen, indices, lambda share: progress(share * len(places) / len(records)))
             except InputError as error:
-                alone = len(places) == 1
-                return {place: error.with_traceback(None) if alone else of([place])[place] for place in places}
+                return {places[0]: error.with_traceback(None)} if len(places) == 1 else {}
             return dict(zip(places, fills, strict=True))
 
         sound = [place for place, record in enumerate(records) if not (record.faults or record.lost.all())]
-        joint = of(sound) if sound and not self.apart else {}
-        return [joint[place] if place in joint else of([place])[place] for place in range(len(records))]
+        joint = of(sound, indices, progress) if sound and not self.apart else {}
+        if not (joint or self.apart):  # some are refused, which is no reason to take the rest apart
+            able = [place for place in sound if not isinstance(of([place], [0], _silent)[place], InputError)]
+            joint = of(able, indices, progress) if 1 < len(able) < len(sound) else {}
+        return [(joint if place in joint else of([place], indices, progress))[place] for place in range(len(records))]
 
     def _fill(self, recording: Recording, draws: Sequence[int], progress: Progress) -> list[Floats]:
         first = recording.channels[0]  # one with faults comes alone

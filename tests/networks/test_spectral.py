@@ -11,6 +11,7 @@ import torch
 from scipy import linalg, signal, sparse, stats
 
 import lightning_app
+from lightning_app.analysis.drawing import Drawing
 from lightning_app.networks.checkpoints import load_imputer
 from lightning_app.networks.muon import orthogonalised
 from lightning_app.networks.spectral import SpectralImputer
@@ -255,6 +256,21 @@ def test_channels_that_start_at_different_times_are_lined_up():
     records = Record(source, 0.01, start_time=noon), Record(late, 0.01, start_time=noon + timedelta(seconds=1.3))
     _, fills = shipped().fill(Recording(records), range(8), 0)
     assert np.std(fills - source[430:510]) < 0.1 * source.std()
+
+
+def test_a_refused_channel_does_not_take_the_others_apart():
+    source = autoregression(1000)
+    channels = source, without(source + 0.02 * autoregression(1000, 1), slice(400, 500)), without(SINE, slice(20, 1000))
+    _, fills, refused = Drawing(draws=4).fills(Recording(tuple(Record(values, 0.01) for values in channels)))
+    assert "too few" in str(refused)
+    assert np.std(fills - source[400:500]) < 0.1 * source.std()
+
+
+@pytest.mark.parametrize(("second", "origin_s"), [(0, None), (7, -23)])
+def test_an_origin_time_to_the_minute_is_not_used(second, origin_s):
+    start = datetime(2020, 1, 1, 12, 0, 30, tzinfo=UTC)
+    record = Record(SINE, 0.01, start_time=start, metadata={"origin_time": start.replace(second=second).isoformat()})
+    assert Known.of(Recording((record,))).origin_s == origin_s
 
 
 def test_the_lost_ends_of_an_earthquake_are_quiet_before_and_dying_away_after():

@@ -173,15 +173,26 @@ def test_exchanging_the_low_band_brings_in_a_slow_wave_and_keeps_the_fast_ones()
     best = fills[0].copy()
     slow, whole = cascade.slowed(fast, best)
     truth = slow_wave[slow.places * cascade.FACTOR - 5]
-    cascade.exchange_lows(fast, fills, best, slow, (truth - whole[slow.lost])[None])
+    cascade.exchange_lows(fast, cascade.long_gaps([fast])[0], fills, best, slow, (truth - whole[slow.lost])[None])
     assert fills[0] == pytest.approx((slow_wave + fast_wave)[gap], abs=0.05)
 
 
 def test_the_slow_rate_is_not_used_for_a_gap_in_an_earthquake():
     values = np.random.default_rng(0).standard_normal(20_000)
     values[9000:9500] = np.nan
-    assert cascade.long_gaps(track(values)) == [(9000, 9500)]
-    assert not cascade.long_gaps(track(values * np.exp(-np.abs(np.arange(20_000) - 9000) / 2000)))
+    steady, quake = track(values), track(values * np.exp(-np.abs(np.arange(20_000) - 9000) / 2000))
+    assert cascade.long_gaps([steady]) == [[(9000, 9500)]]
+    assert cascade.long_gaps([quake]) == [[]]
+    assert cascade.long_gaps([steady, quake]) == [[], []]
+
+
+def test_the_slow_rate_is_used_beside_a_burst_of_short_periods_but_not_in_padding():
+    rng, time = np.random.default_rng(0), np.arange(20_000)
+    values = 30 * np.sin(time / 50) + rng.standard_normal(time.size) * np.where(np.abs(time - 7000) < 500, 8, 1)
+    values[9000:9500] = np.nan
+    assert cascade.long_gaps([track(values)]) == [[(9000, 9500)]]
+    values[8800:9000] = values[9500:9700] = 0
+    assert cascade.long_gaps([track(values)]) == [[]]
 
 
 def test_errors_are_shared_by_their_loadings_and_skewed_about_the_median():

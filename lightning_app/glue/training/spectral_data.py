@@ -1,6 +1,6 @@
 """An endless stream of freshly simulated and damaged records, for the default method."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
@@ -39,7 +39,7 @@ class Batch(NamedTuple):
 
 
 @dataclass
-class Buckets(Dataset[list[Batch]]):
+class Buckets(Dataset[Sequence[Batch | InputError]]):
     """Bucket k depends on the key (the seed, the split and the rank) and k alone, so any worker can make it."""
 
     source: "Source"
@@ -48,7 +48,13 @@ class Buckets(Dataset[list[Batch]]):
     max_samples: int
     lost_ends: float
 
-    def __getitem__(self, number: int) -> list[Batch]:
+    def __getitem__(self, number: int) -> Sequence[Batch | InputError]:
+        try:
+            return self._bucket(number)
+        except InputError as error:  # raised in a worker, its message would come back as a whole traceback
+            return [error] * BUCKET
+
+    def _bucket(self, number: int) -> list[Batch]:
         rng, size = np.random.default_rng([*self.key, number]), self.batch_size
         simulations = sorted(self.source.sample(BUCKET * size, rng), key=lambda each: each.values.size)
         batches = []
@@ -94,6 +100,8 @@ class Stream(CountedLoader):
         numbers = range(first, (self.served + self.batches - 1) // BUCKET + 1)
         loader = DataLoader(self.buckets, None, sampler=numbers, num_workers=self.workers, collate_fn=list)
         for batch in islice(chain.from_iterable(loader), place, place + self.batches):
+            if isinstance(batch, InputError):
+                raise batch
             self.served += 1
             yield batch
 
@@ -130,9 +138,10 @@ class SpectralData(ImputerData):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if min(batch_size, epoch_batches, held_out_count) < 1 or min(seed, num_workers) < 0:
+        if min(batch_size, epoch_batches, held_out_count, max_samples) < 1 or min(seed, num_workers) < 0:
             raise InputError(
-                "batch_size, epoch_batches and held_out_count must be positive, and seed and num_workers not negative"
+                "batch_size, epoch_batches, held_out_count and max_samples must be positive, "
+                "and seed and num_workers not negative"
             )
         if not (0 <= rehearsal < 1 and 0 <= lost_ends < 1):
             raise InputError("rehearsal and lost_ends must be at least 0 and below 1")

@@ -12,10 +12,11 @@ from lightning_app.networks.imputer import Progress, silent
 from lightning_app.networks.spectral.context import Known, Scene
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.gaussian import cascade
+from lightning_app.numerics.gaussian.cascade import Gap
 from lightning_app.numerics.gaussian.flats import Flats
 from lightning_app.numerics.gaussian.kernels import Indices
 from lightning_app.numerics.gaussian.observation import Observation
-from lightning_app.numerics.gaussian.posterior import BAND_CELLS, PAIRS, Posterior, Streams
+from lightning_app.numerics.gaussian.posterior import BAND_CELLS, GAPS_REMEMBERED, PAIRS, Posterior, Streams
 from lightning_app.numerics.gaussian.tracks import Stretch, Track, stretches
 from lightning_app.numerics.gaussian.whitening import MAX_ORDER, ORDER
 from lightning_app.numerics.record import Floats
@@ -44,17 +45,18 @@ class Completion:
         """For each track, the values of its lost samples as (draw, lost)."""
         fills = [np.empty((self.indices.size, track.places.size)) for track in tracks]
         best = [np.empty(track.places.size) for track in tracks]
-        parts, cascaded = stretches(tracks), any(cascade.long_gaps(track) for track in tracks)
-        max_order = ORDER if cascaded else MAX_ORDER  # long filters are dear, and the slow rate does their work
+        parts, served = stretches(tracks), cascade.long_gaps(tracks)
         for stretch in parts:
             pieces = [_Piece(*each, stretch) for each in zip(tracks, fills, best, strict=True)]
             streams = partial(self.streams, _STRETCH, stretch.first)
+            # Long filters are dear, and are not needed where the slow rate does their work.
+            max_order = ORDER if all(map(_Piece.is_served, pieces, served)) else MAX_ORDER
             self._draw(pieces, max_order, streams, lambda share: progress(share / len(parts)))
             for number, piece in enumerate(pieces):
                 piece.flats.fill(piece.fills, piece.wanted, map(partial(streams, _EDGES, number), self.indices))
                 piece.flats.fill(piece.best[None], piece.wanted, [streams(_EDGES)])
-        if cascaded:
-            self._add_long_periods(tracks, fills, best)
+        if any(served):
+            self._add_long_periods(tracks, served, fills, best)
         return fills
 
     def _draw(self, pieces: Sequence["_Piece"], max_order: int, streams: Streams, progress: Progress) -> None:
@@ -86,11 +88,13 @@ class Completion:
             for share in pool.map(draw, np.unique(pairs).tolist()):
                 progress(share)
 
-    def _add_long_periods(self, tracks: Sequence[Track], fills: Sequence[Floats], best: Sequence[Floats]) -> None:
+    def _add_long_periods(
+        self, tracks: Sequence[Track], gaps: Sequence[Sequence[Gap]], fills: Sequence[Floats], best: Sequence[Floats]
+    ) -> None:
         slowed = {number: cascade.slowed(track, best[number]) for number, track in enumerate(tracks)}
         # Where most of a channel's samples lie near some gap, too few are left at the slow rate.
         slowed = {number: pair for number, pair in slowed.items() if cascade.has_enough(pair[0])}
-        if not any(cascade.long_gaps(tracks[number]) for number in slowed):
+        if not any(gaps[number] for number in slowed):
             return
         slower = replace(self, streams=partial(self.streams, _SLOW), dt_s=self.dt_s * cascade.FACTOR, known=Known())
         try:
@@ -98,7 +102,8 @@ class Completion:
         except InputError:  # likewise in some stretch; the draws at the faster rate then stand
             return
         for (number, (slow, whole)), drawn in zip(slowed.items(), slow_fills, strict=True):
-            cascade.exchange_lows(tracks[number], fills[number], best[number], slow, drawn - whole[slow.lost])
+            changes = drawn - whole[slow.lost]
+            cascade.exchange_lows(tracks[number], gaps[number], fills[number], best[number], slow, changes)
 
 
 class _Piece:
@@ -120,6 +125,12 @@ class _Piece:
     @property
     def is_damaged(self) -> bool:
         return bool(self._moving.any())
+
+    def is_served(self, gaps: Sequence[Gap]) -> bool:
+        """Whether every gap that wants a filter longer than the usual is among these."""
+        firsts = np.flatnonzero(np.diff(self.wanted, prepend=-2) > 1)
+        long = GAPS_REMEMBERED * np.diff(firsts, append=self.wanted.size) > ORDER
+        return set(self.wanted[firsts[long]].tolist()) <= {start for start, _ in gaps}
 
     @property
     def extent(self) -> tuple[int, int]:

@@ -28,8 +28,11 @@ class Known:
 
     @classmethod
     def of(cls, recording: Recording) -> Self:
-        event, start = recording.event, recording.start_time
-        origin_s = (event.origin_time - start).total_seconds() if event.origin_time and start else None
+        event, origin, start = recording.event, recording.event.origin_time, recording.start_time
+        # Many headers give it only to the minute, which would put the arrivals far from where they are.
+        origin_s = (
+            (origin - start).total_seconds() if origin and start and (origin.second or origin.microsecond) else None
+        )
         return cls(event.magnitude, recording.epicentral_distance_km, recording.site.vs30_m_s, origin_s)
 
     def from_time(self, start_s: float) -> Self:

@@ -4,9 +4,12 @@ The recording is completed again at a sixteenth of its rate, and in each long ga
 exchanged for that of the slow draw.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import fft
 
+from lightning_app.numerics.gaussian.flats import Flats
 from lightning_app.numerics.gaussian.tracks import Track
 from lightning_app.numerics.record import Floats, spans
 
@@ -23,20 +26,41 @@ _CROSSOVER = (0.08, 0.22)  # in cycles per slow sample, within the band that `_L
 _LOW_PASS = np.sinc(np.arange(-_REACH, _REACH + 1) / FACTOR) * np.kaiser(2 * _REACH + 1, 7)
 _LOW_PASS /= _LOW_PASS.sum()
 
+Gap = tuple[int, int]  # its start and stop on the axis
 
-def long_gaps(track: Track) -> list[tuple[int, int]]:
-    """The start and stop on the axis of each gap that the slow rate helps with."""
+
+def long_gaps(tracks: Sequence[Track]) -> list[list[Gap]]:
+    """For each track, the gaps that the slow rate helps with.
+
+    Where channels are lost together, it serves all or none: a band from one draw has nothing in common with another's.
+    """
+    judged = [{gap: _suits(track, *gap) for gap in _long(track)} for track in tracks]
+    unsuited = np.zeros(max(track.stop for track in tracks), bool)
+    for start, stop in (gap for gaps in judged for gap, suits in gaps.items() if not suits):
+        unsuited[start:stop] = True
+    return [[gap for gap in gaps if not unsuited[slice(*gap)].any()] for gaps in judged]
+
+
+def _long(track: Track) -> list[Gap]:
     if track.values.size - track.places.size < MIN_OBSERVED:
         return []
-    gaps = spans(np.isnan(track.values))
-    long = gaps[gaps[:, 1] - gaps[:, 0] >= LONG_GAP].tolist()
-    return [(track.start + start, track.start + stop) for start, stop in long if _is_steady(track.values, start, stop)]
+    gaps = (track.start + spans(np.isnan(track.values))).tolist()
+    return [(start, stop) for start, stop in gaps if stop - start >= LONG_GAP]
 
 
-def _is_steady(values: Floats, start: int, stop: int) -> bool:
-    """Whether the level holds round a gap. The slow rate's frames are too long to follow an earthquake."""
-    around = np.r_[values[max(0, start - _AROUND) : start], np.nan, values[stop : stop + _AROUND]]
-    steps = np.abs(np.diff(around))
+def _suits(track: Track, start: int, stop: int) -> bool:
+    """Whether the level holds round a gap, at either rate, and no padding reaches it.
+
+    The slow rate's frames are too long to follow an earthquake.
+    """
+    around = track.over(max(track.start, start - _AROUND), min(track.stop, stop + _AROUND))
+    if not np.isnan(Flats(around).level[max(0, start - around.start - 1) : stop - around.start + 1]).all():
+        return False
+    return _is_steady(around.values) or _is_steady(_decimated(around.values))
+
+
+def _is_steady(values: Floats) -> bool:
+    steps = np.abs(np.diff(values))
     levels = [block.mean() for block in np.array_split(steps[~np.isnan(steps)], 16) if block.size]
     return bool(levels) and max(levels) <= STEADY * np.median(levels)
 
@@ -61,17 +85,20 @@ def slowed(track: Track, best: Floats) -> tuple[Track, Floats]:
     return Track(slow, -endless, endless, (track.start + skipped) // FACTOR), whole
 
 
-def exchange_lows(track: Track, fills: Floats, best: Floats, slow: Track, slow_changes: Floats) -> None:
-    """Give the `fills` (draw, lost) of a track's long gaps the low band of the slow draws.
+def exchange_lows(
+    track: Track, gaps: Sequence[Gap], fills: Floats, best: Floats, slow: Track, slow_changes: Floats
+) -> None:
+    """Give the `fills` (draw, lost) of some gaps the low band of the slow draws.
 
     Args:
         track: At the faster rate.
+        gaps: From `long_gaps`.
         fills: Changed in place.
         best: (lost,) what `slowed` was given.
         slow: What it returned.
         slow_changes: (draw, slow lost), the slow draws less the samples that `slowed` returned with it.
     """
-    for start, stop in long_gaps(track):
+    for start, stop in gaps:
         inside = slice(*track.places.searchsorted([start, stop]))
         first, last = slow.places.searchsorted([(start - _REACH) / FACTOR, (stop + _REACH) / FACTOR])
         begin, count = slow.places[first] * FACTOR, last - first
