@@ -29,7 +29,7 @@ def settings_like(recording: Recording) -> dict[str, Parameter]:
     if recording.dt_s > LONGEST_STEP_S:
         raise InputError(
             f"{recording.name} has a step of {recording.dt_s:g} s, too coarse for an earthquake's; "
-            "name a simulator of its process, with that step, as --data.simulator"
+            "leave out --like, and name a simulator of its process, with that step, as --data.simulator"
         )
     scenario = scenario_of(recording)
     ground, _ = Recorded(dt_s=recording.dt_s, scatter=False).spectrum(

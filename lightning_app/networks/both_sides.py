@@ -125,7 +125,8 @@ class _Sampler:
             rows = some.flatten(0, 1).split(network.rows_per_call)
             row_masks = their_masks[:, None].expand(-1, anchors, -1, -1).flatten(0, 1).split(network.rows_per_call)
             for context, own in zip(rows, row_masks, strict=True):
-                with torch.enable_grad():
+                # cuDNN's recurrent layers, which a user's network may have, give gradients only in training mode.
+                with torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
                     context = context.detach().requires_grad_()
                     mean, log_noise = network.predict(context, own, torch.zeros_like(context[:, :1]))
                     slopes += torch.autograd.grad(mean.sum(), context)

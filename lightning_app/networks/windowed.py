@@ -21,6 +21,7 @@ from lightning_app.numerics.record import Floats, Record
 # Of the Student-t likelihood that goes with a predicted noise level. Under a Gaussian one, the rare sample that a
 # burst puts far out would raise the level of all the others.
 DEGREES_OF_FREEDOM = 8
+RESCALINGS = 3  # of a clipped record
 
 
 class WindowImputer(Predictor):
@@ -121,16 +122,25 @@ class WindowImputer(Predictor):
         if not lost.any() or not len(draws):
             progress(1.0)
             return ensemble
-        offset, scale = offset_and_envelope(record.values, self.arguments["local_scale"])
-        low, high = record.rails
+        # Frozen, so that no gradient of the weights is formed, and in float32 whatever it was trained in.
+        with torch.inference_mode(False), torch.no_grad():
+            frozen, measured = copy.deepcopy(self).float().requires_grad_(False), record.values.copy()
+            # Samples at their rails understate the scale, and so do draws on that scale, but less each time.
+            for _ in range(RESCALINGS if self.arguments["both_sides"] and record.clipped.any() else 0):
+                (fill,) = frozen._fills(record, measured, [0], seed, silent)
+                measured[record.clipped] = fill[record.clipped[lost]]
+            ensemble[:, lost] = frozen._fills(record, measured, draws, seed, progress)
+        return ensemble
+
+    def _fills(self, record: Record, measured: Floats, draws: Sequence[int], seed: int, progress: Progress) -> Floats:
+        """(draw, lost), on the scale of the samples `measured` (time,)."""
+        offset, scale = offset_and_envelope(measured, self.arguments["local_scale"])
+        lost, (low, high) = record.lost, record.rails
         lower, upper = np.where(record.values >= high, high, -np.inf), np.where(record.values <= low, low, np.inf)
         values, *bounds = ((part - offset) / scale for part in (np.where(lost, np.nan, record.values), lower, upper))
         scaled = Scaled(values, bounds[0], bounds[1], partial(record.rng, seed))
         draw = both_sides.draw if self.arguments["both_sides"] else from_the_past.draw
-        with torch.inference_mode(False), torch.no_grad():
-            # Frozen, so that no gradient of the weights is formed, and in float32 whatever it was trained in.
-            fills = draw(copy.deepcopy(self).float().requires_grad_(False), scaled, draws, progress).cpu().numpy()
+        fills = draw(self, scaled, draws, progress).cpu().numpy()
         if not np.isfinite(fills).all():
             raise InputError("the network gives draws that are not finite; its training may have diverged")
-        ensemble[:, lost] = (offset + fills * scale[lost]).clip(lower[lost], upper[lost])
-        return ensemble
+        return (offset + fills * scale[lost]).clip(lower[lost], upper[lost])

@@ -70,3 +70,11 @@ def test_draws_stay_at_the_records_level_far_from_any_observed_sample(lost):
     values[lost] = np.nan
     ensemble = load_imputer("dense").impute(Record(values, 0.02), range(10), 0)
     assert np.abs(ensemble).max() < 15
+
+
+def test_draws_of_a_heavily_clipped_record_reach_its_true_peaks():
+    truth = signal.lfilter([1], [1, -1.6, 0.8], np.random.default_rng(0).normal(size=600))
+    rail = 0.6 * truth.std()
+    record = Record(truth.clip(-rail, rail), 0.02, clip=(-rail, rail))
+    fills = load_imputer("dense").impute(record, range(10), 0)[:, record.lost]
+    assert fills.std() == pytest.approx(truth[record.lost].std(), rel=0.2)

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from pytorch_lightning import Callback, Trainer
-from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.cli import ArgsType, LightningArgumentParser, LightningCLI
 from pytorch_lightning.loggers import CSVLogger
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
@@ -27,6 +26,7 @@ from lightning_app.glue.training.data import ImputerData
 from lightning_app.glue.training.module import ImputerModule
 from lightning_app.glue.training.runs import (
     LoggedConfig,
+    ModelCheckpoint,
     WholeCheckpointIO,
     best_checkpoint,
     check_resumable,
@@ -45,13 +45,13 @@ TRAINER_DEFAULTS = {
     "use_distributed_sampler": False,
 }
 _LAST: dict[str, Any] = {"filename": "last", "enable_version_counter": False, "save_on_train_epoch_end": True}
+_SHARED = ("dirpath", "every_n_train_steps", "train_time_interval", "every_n_epochs")  # by the best and the last
 # Lightning's advice that does not apply here, and notices about its own use of other libraries.
 _IRRELEVANT = (
     "LightningCLI's args parameter",
     ".*does not have many workers",
     "The number of training batches",
     "Couldn't infer the batch indices",
-    "The dirpath has changed",
     ".*LeafSpec",
     ".*configure_optimizers` will be overridden",
 )
@@ -142,6 +142,10 @@ class Command(LightningCLI):
             options.checkpoint.filename = "best"
             options.checkpoint.save_on_train_epoch_end = None if monitor.startswith("val") else True
         if command == "fit":
+            if monitor and monitor.startswith("val") and options.trainer.check_val_every_n_epoch:
+                options.trainer.check_val_every_n_epoch = 1  # the shipped configs validate too seldom to find a best
+            if options.get("lr_scheduler") and not options.get("optimizer"):
+                raise InputError("--lr_scheduler needs --optimizer; the module's own comes with its own schedule")
             if options.ckpt_path:
                 stored = checkpoints.read_checkpoint(options.ckpt_path)
                 check_resumable(options.ckpt_path, stored, self._parser(command).dump(options))
@@ -184,7 +188,8 @@ class Command(LightningCLI):
         if settings["enable_checkpointing"] is not False:
             callbacks.append(options.checkpoint)
             if options.checkpoint.monitor:  # it saves only on an improvement, so another must keep the last
-                callbacks.append(ModelCheckpoint(options.checkpoint.dirpath, **_LAST))
+                given = self.config[str(self.subcommand)].checkpoint
+                callbacks.append(ModelCheckpoint(**_LAST, **{name: given[name] for name in _SHARED}))
         if self.subcommand == "predict":
             # The module has a finer progress bar, and draws are made in full precision.
             settings |= {"enable_progress_bar": False, "precision": "32-true"}

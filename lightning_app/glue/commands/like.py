@@ -2,7 +2,9 @@
 
 import argparse
 import shlex
+import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from lightning_app.analysis.likeness import scenario_of, settings_like
@@ -29,15 +31,18 @@ def expanded(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
         return list(arguments), []
     add_reading_options(parser)
     options, rest = parser.parse_known_args(others)
+    if any(word.startswith("--data.folder") for word in rest):
+        raise InputError("--like trains on simulations and --data.folder on your records; leave out one of them")
     recording, *more = recordings(read(given.like, **reading_options(options)))
     if more:
         names = ", ".join(each.instrument or each.name for each in (recording, *more))
         raise InputError(f"--like takes one recording, not several ({names}); choose with {option('channels')}")
 
     settings = settings_like(recording)
-    print(f"Simulating {recording.name}:", *(f"{name} {value}" for name, value in settings.items()), sep="\n  ")
+    tell = partial(print, file=sys.stderr if any(word.startswith("--print_config") for word in rest) else sys.stdout)
+    tell(f"Simulating {recording.name}:", *(f"{name} {value}" for name, value in settings.items()), sep="\n  ")
     if unknown := [option(_OPTIONS[name]) for name in _OPTIONS if name not in scenario_of(recording)]:
-        print(f"What the file does not say is drawn from a wide range. If you know it, give {', '.join(unknown)}.")
+        tell(f"What the file does not say is drawn from a wide range. If you know it, give {', '.join(unknown)}.")
     plain = ["--data.simulator=Recorded", *(f"--data.simulator.{name}={value}" for name, value in settings.items())]
 
     # After the configs, and before the options that follow them, so that the user's own still win.

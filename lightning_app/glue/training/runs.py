@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 import yaml
-from pytorch_lightning import LightningModule, Trainer
+from pytorch_lightning import LightningModule, Trainer, callbacks
 from pytorch_lightning.cli import SaveConfigCallback
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
@@ -49,7 +49,8 @@ def best_checkpoint(runs: Path) -> Path | None:
     states = read_checkpoint(last).get("callbacks", {}).values()
     named = (Path(state["best_model_path"]) for state in states if state.get("monitor") and state["best_model_path"])
     best = next(named, last)
-    return next((path for path in (last.with_name(best.name), best) if path.is_file()), None)
+    moved = last.parents[2].joinpath(*best.parts[-3:])  # the folder of runs may have been moved since
+    return next((path for path in (moved, best) if path.is_file()), None)
 
 
 def check_resumable(source: str | Path, checkpoint: dict[str, Any], config_yaml: str) -> None:
@@ -94,6 +95,14 @@ class WholeCheckpointIO(TorchCheckpointIO):
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         with written_whole(Path(path)) as draft:
             torch.save(checkpoint, draft)
+
+
+class ModelCheckpoint(callbacks.ModelCheckpoint):  # checkpoints hold its state under this name
+    """Remembers the best score on resuming. Each run has a folder of its own, for which Lightning would forget it."""
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        if self.monitor:
+            super().load_state_dict({**state_dict, "dirpath": self.dirpath})
 
 
 class LoggedConfig(SaveConfigCallback):

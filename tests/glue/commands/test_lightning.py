@@ -16,6 +16,7 @@ from pytorch_lightning import Trainer
 
 import lightning_app
 from lightning_app.glue.commands import main
+from lightning_app.glue.training.runs import best_checkpoint
 from lightning_app.networks.checkpoints import identity, load_imputer
 from lightning_app.networks.papers import Dense
 
@@ -311,6 +312,29 @@ def test_another_optimizer_is_used_and_the_best_checkpoint_is_kept_beside_the_la
     assert logged("tf_autoencoder", 1)["val/loss"] == pytest.approx(losses.min()) != losses.iloc[-1]
 
 
+def test_the_best_checkpoint_is_remembered_through_a_resume():
+    climb = "--optimizer SGD --optimizer.lr 0.05 --optimizer.maximize true --checkpoint.monitor val/loss"
+    for epochs in (2, 4):
+        seldom = f"--trainer.check_val_every_n_epoch 9 --trainer.max_epochs {epochs}"
+        run(f"fit {TINY} --scoring.records 0 {climb} {seldom} --ckpt_path last")
+    assert torch.load(best_checkpoint(Path("runs/tf_autoencoder")))["global_step"] == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (f"{TINY} --model.learning_rate 1e30 --scoring.records 0", "diverged"),
+        (f"{TINY} --scoring.pattern gaps --scoring.share 0.999", "gaps"),
+        (f"{TINY_DEFAULT} --data.max_samples 10 --data.num_workers 1", "too short or too flat"),
+    ],
+)
+def test_a_run_that_cannot_succeed_gets_one_line_and_leaves_no_weights(options, message, capsys):
+    assert main(f"fit {options} --trainer.enable_progress_bar false".split()) == 1
+    (error,) = capsys.readouterr().err.splitlines()
+    assert message in error and "Traceback" not in error
+    assert not list(Path("runs").rglob("weights.pt"))
+
+
 def test_resuming_imports_no_class_that_the_checkpoint_names():
     run(f"fit {TINY} --scoring.records 0")
     path = "runs/tf_autoencoder/version_0/checkpoints/last.ckpt"
@@ -334,6 +358,9 @@ def test_resuming_imports_no_class_that_the_checkpoint_names():
         ("fit --config lstm --model.architecture absent.GRU", "cannot import"),
         ("reconstruct damaged.npy --dt 0.02 --out runs --device abacus", "cannot use --device abacus"),
         ("check damaged.npy --dt 0.02 --out runs --device cuda:99", "cannot use --device cuda:99"),
+        ("fit --config lstm --like damaged.npy --dt 0.02 --data.folder .", "leave out one"),
+        ("fit --config lstm --lr_scheduler ExponentialLR --lr_scheduler.gamma 0.9", "needs --optimizer"),
+        ("fit --config default --data.max_samples 0", "max_samples must be"),
         ("fit --config lstm --model.colour red", "colour"),
         ("fit --config lstm --model.dropout 1", "dropout must be"),
         ("fit --config lstm --data.simulator.magnitude 20", "magnitude"),

@@ -6,6 +6,7 @@ from pytorch_lightning import Callback
 
 from lightning_app.glue.training.runs import run_folder
 from lightning_app.networks.checkpoints import save_imputer
+from lightning_app.numerics.errors import InputError
 from lightning_app.writing.atomic import written_whole
 
 
@@ -24,6 +25,9 @@ class ExportWeights(Callback):
             print(f"wrote {self.path}")
 
     def _write(self, trainer: Any, pl_module: Any) -> bool:
+        losses = (value for name, value in trainer.callback_metrics.items() if name == "train/loss")
+        if not all(each.isfinite().all() for each in (*losses, *pl_module.network.parameters())):
+            raise InputError("training has diverged, so no weights are written; lower --model.learning_rate")
         if not trainer.is_global_zero or trainer.fast_dev_run:
             return False
         with written_whole(self.path) as draft:

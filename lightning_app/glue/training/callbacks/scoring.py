@@ -61,6 +61,11 @@ class Scoring(Callback):
         self.records, self.draws, self.pattern, self.share = records, draws, pattern, share
         self.seed, self.figures = seed, figures
 
+    def on_fit_start(self, trainer: Any, pl_module: Any) -> None:
+        """Damage that cannot be done is refused now, and not after the training."""
+        if self.records != 0:
+            self._damaged(0, trainer.datamodule.held_out("val")[0])
+
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
         if not trainer.sanity_checking:
             self._score(trainer, pl_module, "val")
@@ -78,12 +83,15 @@ class Scoring(Callback):
         quiet = None if trainer.is_global_zero and trainer.progress_bar_callback else True
         trials = []
         for index, simulation in tqdm(mine, "scoring", unit="record", leave=False, disable=quiet):
-            truth = Record(simulation.values, simulation.dt_s, name="simulation", component=str(index))
-            damaged = Damage(self.pattern, self.share).of(truth, np.random.default_rng([self.seed, index]))
+            truth, damaged = self._damaged(index, simulation)
             trials += run_trials(Recording((truth,)), {truth: damaged}, drawing)
         model = [trial.scores(CALIBRATION_LEVELS) for trial in trials]
         zero = [Trial.of_fill(trial.truth, trial.damaged, zero_fill).scores() for trial in trials]
         return mean_scores(gathered(trainer, model)), mean_scores(gathered(trainer, zero)), trials
+
+    def _damaged(self, index: int, simulation: Simulation) -> tuple[Record, Record]:
+        truth = Record(simulation.values, simulation.dt_s, name="simulation", component=str(index))
+        return truth, Damage(self.pattern, self.share).of(truth, np.random.default_rng([self.seed, index]))
 
     def _score(self, trainer: Any, module: Any, split: Split) -> None:
         if self.records == 0:
