@@ -13,7 +13,7 @@ from lightning_app.analysis.estimates import Estimate, EvolutionaryEstimate
 from lightning_app.analysis.long_motion import LongMotion, is_long
 from lightning_app.analysis.measures import MEASURES, Curve, Measure, Scope, density_units
 from lightning_app.analysis.motion import Motion, acceleration_units, is_seismic
-from lightning_app.analysis.processing import USABLE_MARGIN, Processing
+from lightning_app.analysis.processing import Processing, usable_band_hz
 from lightning_app.analysis.settings import Measuring
 from lightning_app.numerics import wavelets
 from lightning_app.numerics.bands import Tails
@@ -62,7 +62,7 @@ class Evaluation:
         for measure in (measure for measure in measures if measure.name in chunks[0]):
             units = measure.units if isinstance(measure.units, str) else measure.units(*self.ensemble.recording)
             values = np.concatenate([chunk[measure.name].values for chunk in chunks])
-            if units == "deg":  # within half a turn of their mean, or an interval could run the long way round
+            if measure.name == "phase":  # within half a turn of their mean, or an interval could run the long way round
                 centre = np.angle(np.exp(1j * np.radians(values)).mean(axis=0), deg=True)
                 values = centre + (values - centre + 180) % 360 - 180
             axes = chunks[0][measure.name].axes
@@ -140,8 +140,8 @@ class Evaluation:
         if "period_s" in axes:
             return self.usable.at(axes["period_s"])
         if "frequency_hz" in axes and (measure.name == "fourier" or self.processings[0].removes_response):
-            lows_hz, highs_hz = zip(*(each.corners_hz for each in self.processings), strict=True)
-            inside = (axes["frequency_hz"] >= USABLE_MARGIN * max(lows_hz)) & (axes["frequency_hz"] <= min(highs_hz))
+            low_hz, high_hz = usable_band_hz(self.processings)
+            inside = (axes["frequency_hz"] >= low_hz) & (axes["frequency_hz"] <= high_hz)
             return inside if is_seismic(self.processings[0].record) else True
         return measure.name.rpartition("_")[2] not in self.usable.excluded and measure.name not in self.usable.excluded
 

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from lightning_app.analysis.motion import Motion, acceleration_units, is_seismic
+from lightning_app.analysis.processing import usable_band_hz
 from lightning_app.numerics import cross_spectra, measures, processes, response, spectra
 from lightning_app.numerics.record import Floats, Record
 
@@ -100,8 +101,17 @@ def _intensity(motion: Motion) -> dict[str, Floats]:
 
 def _relation(first: Motion, second: Motion) -> dict[str, Curve]:
     found = cross_spectra.relation(first.signal, second.signal, first.dt_s, first.settings.segment_s)
-    curves = {"coherence": found.coherence, "gain": np.abs(found.transfer), "phase": np.angle(found.transfer, deg=True)}
+    transfer = found.transfer * np.exp(-2j * np.pi * found.frequency_hz * _sampled_later_s(first, second))
+    curves = {"coherence": found.coherence, "gain": np.abs(transfer), "phase": np.angle(transfer, deg=True)}
     return {name: Curve(values, {"frequency_hz": found.frequency_hz}) for name, values in curves.items()}
+
+
+def _sampled_later_s(first: Motion, second: Motion) -> float:
+    """The part of a step by which the second's samples follow those that they are paired with."""
+    if not (first.record.start_time and second.record.start_time):
+        return 0.0
+    apart_s = (second.record.start_time - first.record.start_time).total_seconds()
+    return apart_s + (second.shared.start - first.shared.start) * first.dt_s
 
 
 def _gain_units(first: Record, second: Record) -> str:
@@ -113,7 +123,13 @@ def _hv(first: Motion, second: Motion, vertical: Motion) -> dict[str, Curve | Fl
     longer_s = segment_s if segment_s > cross_spectra.RATIO_SEGMENT_S else None
     found = cross_spectra.horizontal_to_vertical(first.signal, second.signal, vertical.signal, first.dt_s, longer_s)
     curve = Curve(found.ratio, {"frequency_hz": found.frequency_hz})
-    return {"hv": curve, "hv_peak_frequency": found.peak_hz, "hv_peak": found.peak}
+    processings = [motion.processing for motion in (first, second, vertical)]
+    low_hz, high_hz = usable_band_hz(processings) if first.processing.removes_response else (0, np.inf)
+    usable = (found.frequency_hz >= low_hz) & (found.frequency_hz <= high_hz)
+    if usable.sum() < 3:
+        return {"hv": curve}
+    peak_hz, peak = spectra.peak(found.frequency_hz[usable], found.ratio[..., usable])
+    return {"hv": curve, "hv_peak_frequency": peak_hz, "hv_peak": peak}
 
 
 def _modes(motion: Motion) -> dict[str, Floats]:

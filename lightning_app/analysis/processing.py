@@ -1,5 +1,6 @@
 """What turns recorded samples into ground motion."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -103,3 +104,9 @@ class Processing:
         else:
             steps.append("is integrated from rest, with no correction or filter")
         return f"Each draw {listed(steps)}. {_REASONS.get(correction.basis, '')}".strip()
+
+
+def usable_band_hz(processings: Sequence[Processing]) -> tuple[float, float]:
+    """The frequencies that every channel's filters leave alone."""
+    lows_hz, highs_hz = zip(*(each.corners_hz for each in processings), strict=True)
+    return USABLE_MARGIN * max(lows_hz), min(highs_hz)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lightning_app.numerics.draws import Draws, together
 from lightning_app.numerics.record import Floats
-from lightning_app.numerics.spectra import peak, psd, quotient, welch
+from lightning_app.numerics.spectra import peak, psd, quotient, usual_segment_s, welch
 
 RATIO_SEGMENT_S = 40.96  # ten cycles of 0.25 Hz, as the SESAME guidelines ask of a site's frequency
 RATIO_CYCLES = 10
@@ -49,8 +49,13 @@ def cross_density(
 def relation(
     first: ArrayLike | Draws, second: ArrayLike | Draws, dt_s: float, segment_s: float | None = None
 ) -> Relation:
-    """The coherence and the transfer function of two (..., time) channels; 0 where either has no power."""
+    """The coherence and the transfer function of two (..., time) channels; 0 where either has no power.
+
+    Segments last at most a quarter of the record, since with one alone any two channels are wholly coherent.
+    """
     one, other = together([first, second], dt_s)
+    samples = one.reference.size
+    segment_s = min(segment_s or usual_segment_s(samples, dt_s), max(samples // 4, 2) * dt_s)
     frequency_hz, cross = cross_density(one, other, dt_s, segment_s)
     power, other_power = (psd(channel, dt_s, 1 / frequency_hz[1]).density for channel in (one, other))
     coherence = np.minimum(quotient(np.abs(cross) ** 2, power * other_power), 1)

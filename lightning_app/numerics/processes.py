@@ -10,6 +10,7 @@ from lightning_app.numerics.spectra import MAX_SEGMENT_SAMPLES, Spectrum, peak, 
 MAX_MODES = 6
 MODE_SEGMENTS = 16  # laid end to end in the record: enough that noise is not taken for a mode
 MODE_PROMINENCE = 4.0  # times the power of the troughs beside it
+MODE_CHANCE = 4.5  # in ln power, over the root of the number of segments: a prominence that noise seldom reaches
 MODE_FLOOR = 1e-4  # of the strongest mode's power
 MODE_WIDTH = 0.1  # of its frequency, on each side
 
@@ -42,11 +43,13 @@ def modal_frequencies(values: ArrayLike | Draws, dt_s: float, example: Floats | 
     draws = as_draws(values, dt_s)
     samples = draws.reference.size
     finest_s = max(min(samples // MODE_SEGMENTS, MAX_SEGMENT_SAMPLES // 2) * dt_s, usual_segment_s(samples, dt_s))
+    finest_s = min(finest_s, max(samples // 4, 2) * dt_s)
     frequency_hz, density = psd(draws, dt_s, finest_s)
     _, typical = psd(draws.reference if example is None else example, dt_s, finest_s)
     smoothed = np.convolve(typical, [1, 2, 3, 2, 1])[2:-2]
     level = np.log(smoothed + np.finfo(float).tiny)
-    tops, found = find_peaks(level, height=level.max() + np.log(MODE_FLOOR), prominence=np.log(MODE_PROMINENCE))
+    prominence = max(np.log(MODE_PROMINENCE), MODE_CHANCE * np.sqrt(finest_s / (samples * dt_s)))
+    tops, found = find_peaks(level, height=level.max() + np.log(MODE_FLOOR), prominence=prominence)
     tops = np.sort(tops[np.argsort(-found["prominences"])[:MAX_MODES]])
     bins = np.arange(frequency_hz.size)[:, None]
     half_width = np.maximum(MODE_WIDTH * tops, 2)

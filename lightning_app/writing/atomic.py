@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+BEGUN = "begun"  # marks a scratch folder that nobody has cleared away
+
 
 class DiskFull(OSError):
     """Nothing more can be written, so a batch stops."""
@@ -21,7 +23,11 @@ def written_whole(target: Path) -> Iterator[Path]:
     draft, old = scratch / "new" / target.name, scratch / "old"
     try:
         draft.parent.mkdir(parents=True)
+        (scratch / BEGUN).touch()
         yield draft
+        # A cluster's task outlives an interrupted command, and would put what it wrote since in place of the whole.
+        if not (scratch / BEGUN).exists():
+            raise OSError(f"{target} was not written, since its run was interrupted")
         _swap(draft, target, old)
     except OSError as error:
         if isinstance(error, DiskFull) or error.errno in (errno.ENOSPC, errno.EDQUOT):

@@ -21,7 +21,7 @@ Row = dict[str, Any]
 
 _BAND = ("highpass_hz", "lowpass_hz", "shortest_usable_period_s", "longest_usable_period_s")
 FACTS = (
-    *("instrument", "verdict", "rotd_verdict", "vertical_verdict", "reason", "record", "report"),
+    *("instrument", "verdict", "rotd_verdict", "vertical_verdict", "reason", "record", "part", "report"),
     *("event", "origin_time", "magnitude", "event_latitude_deg", "event_longitude_deg", "event_depth_km"),
     *("network", "station", "station_latitude_deg", "station_longitude_deg", "station_elevation_m", "vs30_m_s"),
     *("epicentral_distance_km", "components", "dt_s", "missing_samples", "clipped_samples", "strong_phase_lost"),
@@ -136,6 +136,7 @@ def row_of(manifest: Manifest, home: Path | None) -> Row:
         "verdict": "failed" if failed else max(verdicts, key=list(HEADLINES).index),
         "reason": " ".join(sentences),
         "record": record,
+        "part": " ".join(f"{name}={value}" for name, value in manifest.selection.items()),
         "report": f"{home.name}/{REPORT}" if home and verdicts else None,
         "components": " ".join(row.get("component", "") for row in channels),
     }

@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from lightning_app.numerics.errors import InputError
 from lightning_app.reading.folders import MANIFEST, ROWS_ONLY
-from lightning_app.writing.atomic import written_whole
+from lightning_app.writing.atomic import BEGUN, written_whole
 from lightning_app.writing.names import safe_name, unused_name
 
 MANIFEST_VERSION = 2
@@ -33,11 +33,12 @@ class Manifest:
 
     Attributes:
         inputs: The path, hash and record name of each part.
-        stamp: A hash of the settings, the model and the version; empty for results written from Python.
+        stamp: A hash of all but the input that decides its numbers; empty for results written from Python.
         rows: The folder's rows of summary.csv, each with the index of its "input" and its verdict's "lines".
         selection: The options that chose a part of each input.
         files: The size and hash of each file written, by its path within the folder.
         flatfile: Its measured cells of flatfile.csv, which a manifest of version 1 has not.
+        outputs: The options that chose its files; none if only its rows are wanted.
     """
 
     inputs: list[list[str]]
@@ -46,6 +47,7 @@ class Manifest:
     selection: dict[str, Any] = field(default_factory=dict)
     files: dict[str, list[Any]] = field(default_factory=dict)
     flatfile: dict[str, Any] = field(default_factory=dict)
+    outputs: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def planned(
@@ -109,7 +111,8 @@ def _clear_drafts(out: Path) -> None:
         inside = {entry.name for entry in scratch.glob("*")}
         # Killed in mid-swap, it holds the only copies of a folder.
         mid_swap = "old" in inside and any(scratch.glob("new/*"))
-        if inside <= {"new", "old"} and not mid_swap:
+        if inside <= {"new", "old", BEGUN} and not mid_swap:
+            (scratch / BEGUN).unlink(missing_ok=True)
             shutil.rmtree(scratch, ignore_errors=True)
 
 
@@ -153,7 +156,7 @@ def _is_empty_folder(path: Path) -> bool:
 def finished(folder: Path, plan: Manifest) -> Manifest | None:
     """The folder's manifest, if it was made from the same contents and settings and is still whole."""
     manifest = read_manifest(folder)
-    if not manifest or manifest.stamp != plan.stamp:
+    if not manifest or manifest.stamp != plan.stamp or plan.outputs not in ({}, manifest.outputs):
         return None
     same = [entry[1:] for entry in manifest.inputs] == [entry[1:] for entry in plan.inputs]
     whole = all(

@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable, Sequence
-from itertools import count
+from itertools import compress, count
 from pathlib import Path
 
 from lightning_app.writing import flatfile, folders, summary
@@ -57,7 +57,18 @@ def _current(out: Path, entries: Sequence[Entry]) -> list[Entry]:
         for home, manifest in (folders.results_in(out) | latest).items()
         if home not in left_out and not any(path in unread for path, *_ in manifest.inputs)
     ]
-    return [*entries, *earlier]
+    return _without_superseded([*entries, *earlier])
+
+
+def _without_superseded(entries: Sequence[Entry]) -> list[Entry]:
+    """A result with a deleted input gives way to one made from the inputs that are left. Its folder stays."""
+
+    def inputs(manifest: Manifest) -> set[tuple[str, str, str]]:
+        return {(path, name, str(manifest.selection)) for path, _, name in manifest.inputs}
+
+    whole = [all(Path(path).exists() for path, *_ in manifest.inputs) for manifest, _ in entries]
+    taken = set().union(*(inputs(manifest) for manifest, _ in compress(entries, whole)))
+    return [entry for entry, stands in zip(entries, whole, strict=True) if stands or not inputs(entry[0]) & taken]
 
 
 def _write_table(out: Path, stem: str, columns: Sequence[str], rows: Sequence[summary.Row]) -> Path:

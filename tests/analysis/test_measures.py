@@ -1,7 +1,10 @@
 import csv
 import json
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
+import obspy
+import pandas as pd
 import pytest
 import xarray as xr
 from scipy import signal
@@ -10,6 +13,7 @@ from lightning_app import InputError, Record, generate, load, reconstruct
 from lightning_app.analysis.measures import MEASURES
 from lightning_app.analysis.settings import CHOICES
 from lightning_app.glue.commands import main
+from tests import stations
 from tests.made_up import Noise
 
 
@@ -79,3 +83,40 @@ def test_tiny_and_dead_records_give_finite_measures(samples, scale):
     assert {"hv", "phase_1_3", "tp"} <= found.keys()
     assert all(np.isfinite(estimate.draws).all() for estimate in found.values())
     assert np.isfinite(generate(results, 2)).all()
+
+
+def test_short_unrelated_channels_are_not_coherent():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["a", "b"])
+    assert reconstruct(table, dt_s=1, measures=["coherence"]).joint["coherence_1_2"].draws.mean() < 0.25
+
+
+def test_the_phase_allows_for_clocks_that_differ_by_part_of_a_step():
+    rng, noon = np.random.default_rng(0), datetime(2020, 1, 1, 12, tzinfo=UTC)
+    frequency_hz, phase = rng.uniform(1, 30, (300, 1)), rng.uniform(0, 2 * np.pi, (300, 1))
+    records = [
+        Record(
+            np.sin(2 * np.pi * frequency_hz * (late_s + 0.01 * np.arange(4000)) + phase).sum(0),
+            0.01,
+            component=name,
+            start_time=noon + timedelta(seconds=late_s),
+        )
+        for name, late_s in (("a", 0), ("b", 0.034))
+    ]
+    found = reconstruct(records, measures=["transfer"]).joint["phase_1_2"]
+    assert np.abs(found.draws[0, (found.axes["frequency_hz"] > 2) & (found.axes["frequency_hz"] < 29)]).mean() < 1
+
+
+def test_a_height_in_degrees_is_no_angle():
+    roll = np.random.default_rng(0).normal(0, 60, 4000)
+    height = reconstruct(roll, dt_s=0.5, units="deg", measures=["waves"]).measures["hm0"]
+    assert height.draws[0] == pytest.approx(240, rel=0.05)
+
+
+def test_the_peak_of_hv_lies_where_the_curve_is_usable():
+    slow = np.sin(2 * np.pi * 0.8 * stations.TIME_S)
+    motions = {"HNE": stations.X + 3 * slow, "HNN": stations.Y, "HNZ": stations.Z}
+    stream = obspy.Stream([stations.trace(stations.counts(motion), code) for code, motion in motions.items()])
+    inventory = stations.inventory(*(stations.entry(code, stations.full_response()) for code in motions))
+    found = reconstruct(stream, inventory=inventory, highpass_hz=1.0, lowpass_hz=6, measures=["hv"]).joint
+    assert found["hv"].axes["frequency_hz"][found["hv"].draws[0].argmax()] < 1
+    assert 1.25 <= found["hv_peak_frequency"].draws[0] <= 6

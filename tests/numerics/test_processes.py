@@ -49,3 +49,9 @@ def test_a_shear_building_has_the_frequencies_of_its_eigenvalues():
 def test_noise_and_a_dead_channel_have_no_modes():
     assert modal_frequencies(np.random.default_rng(0).normal(size=60_000), 0.02).shape == (0,)
     assert modal_frequencies(np.zeros((2, 600)), 0.02).shape == (2, 0)
+
+
+@pytest.mark.parametrize("samples", [300, 600, 1200, 3000])
+def test_short_white_noise_seldom_has_a_mode(samples):
+    records = np.random.default_rng(0).normal(size=(40, samples))
+    assert np.mean([modal_frequencies(values, 0.01).size for values in records]) <= 0.1

@@ -1,5 +1,6 @@
 """One recording, from its files to its folder of results."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from lightning_app.analysis.drawing import Progress
@@ -14,7 +15,8 @@ DRAWING_SHARE = 0.4  # of the time, for the progress bar
 
 def planned(members: Group, settings: Settings) -> Manifest:
     parts = [([str(part.path), part.sha256, part.name], part.components) for part in members]
-    return Manifest.planned(record_name(members), parts, stamp_of(members, settings.stamp), settings.selection)
+    plan = Manifest.planned(record_name(members), parts, stamp_of(members, settings.stamp), settings.selection)
+    return replace(plan, outputs=settings.files)
 
 
 def process(members: Group, folder: Path, settings: Settings, progress: Progress = lambda share: None) -> Manifest:

@@ -10,6 +10,7 @@ import lightning_app
 from lightning_app.analysis.drawing import Drawing
 from lightning_app.analysis.settings import Measuring
 from lightning_app.glue.batch.inputs import files_by_hash
+from lightning_app.numerics.errors import InputError, option
 from lightning_app.writing.record import Outputs
 
 _LEFT_OUT = ("figures", "flatfile_only")  # which choose among the files, and change nothing in them
@@ -23,6 +24,12 @@ class Settings:
     drawing: Drawing
     measuring: Measuring
     outputs: Outputs
+
+    def __post_init__(self) -> None:
+        if self.outputs.flatfile_only and self.measuring.more_measures:
+            raise InputError(
+                f"the flatfile has no {option('measures')}, so {option('flatfile_only', True)} would lose them"
+            )
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
@@ -48,4 +55,10 @@ class Settings:
 
     @cached_property
     def stamp(self) -> str:
-        return hashlib.sha256(json.dumps([self.provenance, self.outputs.figures], sort_keys=True).encode()).hexdigest()
+        options = {name: value for name, value in self.provenance["options"].items() if name not in vars(self.outputs)}
+        return hashlib.sha256(json.dumps(self.provenance | {"options": options}, sort_keys=True).encode()).hexdigest()
+
+    @property
+    def files(self) -> dict[str, Any]:
+        """The options that choose a recording's files, as a manifest holds them."""
+        return {} if self.outputs.flatfile_only else asdict(self.outputs) | {"export": list(self.outputs.export)}

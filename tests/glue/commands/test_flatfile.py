@@ -12,6 +12,7 @@ from lightning_app.writing import record
 from tests.stations import GAIN, X, Y, Z, catalog, counts, earthquake, entry, inventory, saved, sensitivity
 
 AXES = {"HNE": {"azimuth": 90, "dip": 0}, "HNN": {"azimuth": 0, "dip": 0}, "HNZ": {"azimuth": 0, "dip": -90}}
+QUICK = ["--draws", "40", "--periods", "0.3,1,10", "--highpass", "0.2"]
 OPTIONS = {"draws": 40, "periods_s": [0.3, 1, 10], "highpass_hz": 0.2}
 
 
@@ -31,8 +32,7 @@ def station(name, *motions, gain=GAIN):
 
 
 def run(*arguments, out="out"):
-    quick = ["--draws", "40", "--periods", "0.3,1,10", "--highpass", "0.2", "--no-figures"]
-    return main(["reconstruct", *quick, *arguments, "--out", out])
+    return main(["reconstruct", *QUICK, "--no-figures", *arguments, "--out", out])
 
 
 def flatfile(path="out/flatfile.csv"):
@@ -145,3 +145,23 @@ def test_an_interrupted_rerun_leaves_the_rows_of_what_it_finished(monkeypatch):
     monkeypatch.setattr(record, "_write_files", until_interrupted)
     assert run("in", "--highpass", "0.3", "--jobs", "1") == 130
     assert flatfile().highpass_hz.to_dict() == {"XX.ABC..HN": 0.3, "XX.DEF..HN": 0.2}
+
+
+def test_an_instrument_has_a_second_row_only_for_another_part_and_the_row_says_which():
+    assert run("in", "--flatfile-only") == 0
+    Path("in/XX.ABC..HNZ.mseed").unlink()
+    assert run("in", "--flatfile-only") == 0
+    assert flatfile().components.tolist() == ["XX.ABC..HNE XX.ABC..HNN"]
+    assert run("in", "--flatfile-only", "--end", "25") == 0
+    assert sorted(flatfile().part.fillna("")) == ["", "end=25"]
+
+
+def test_the_rows_alone_come_from_a_finished_result_whatever_files_it_has():
+    assert run("in", "--export", "txt", "--export-draws", "1") == 0
+    assert main(["reconstruct", "in", *QUICK, "--flatfile-only", "--out", "out"]) == 0
+    assert flatfile().report.notna().all()
+
+
+def test_measures_that_the_flatfile_lacks_are_refused(capsys):
+    assert run("in", "--flatfile-only", "--measures", "hv") == 1
+    assert "the flatfile has no --measures" in capsys.readouterr().err
