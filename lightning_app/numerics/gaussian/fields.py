@@ -12,7 +12,7 @@ from lightning_app.numerics.record import Floats
 # Correlation lengths (frames, knots). The error in ln S is a sum of these fields, each with its own learned spread.
 SCALES = ((1, 30), (4, 30), (16, 30), (1, 7), (4, 7), (16, 5), (5, 1.5), (np.inf, 1), (np.inf, 5), (64, 30))
 MAX_SPREAD = 3.0  # of the fields' sum in one cell
-HEADROOM = 2.2  # in ln power
+FREE_RISE, HEADROOM = 1.5, 2.0  # in ln power: how far a frame rises unhindered, and how much further at most
 _BUMP_STEP, _BUMP_REACH = 0.8, 3  # bumps lie this many correlation lengths apart, and so many reach a place each way
 
 Array = TypeVar("Array")
@@ -70,15 +70,14 @@ def skewed(errors: Any, skew: Any) -> Any:
     return (shifted - skew * (shifted**2 + 1 - skew**2) ** 0.5) / (1 - skew**2)
 
 
-def perturbed(belief: Belief[Floats], errors: Floats, peaks: Floats) -> Floats:
+def perturbed(belief: Belief[Floats], errors: Floats) -> Floats:
     """The ln S (channel, frame, knot) that these Gaussian errors stand for.
 
-    The far tail of a log-normal level is absurd motion, so a frame is held in if it is louder than the median's
-    loudest, or if its RMS is above its channel's element of `peaks`.
+    The far tail of a log-normal level is absurd motion, so a frame is held in if it is much louder than the median's
+    loudest.
     """
     drawn = belief.centre + skewed(errors, belief.skew)
-    loudest = np.minimum(log_power(belief.centre).max((1, 2)), 2 * np.log(peaks))
-    excess = (log_power(drawn) - loudest[:, None, None]).clip(0)
+    excess = (log_power(drawn) - log_power(belief.centre).max(1, keepdims=True) - FREE_RISE).clip(0)
     return drawn - excess + HEADROOM * np.tanh(excess / HEADROOM)
 
 

@@ -22,7 +22,8 @@ MAX_PARENTS = 6
 MAX_GROUP = 12  # channels drawn in one system, whose cost grows as the cube of their number
 LINK_GAIN, PARENT_GAIN = 5.0, 0.7  # in ln evidence: what a link must bring in all, and each of its parents
 MIN_SCALE = 1e-3  # of a remainder; a copy of a channel would leave none
-DOUBT = 1.5  # on the filters' spread: real ones drift, and a fitted remainder is smaller than a predicted one
+DOUBT = 2.0  # on the filters' spread: real ones drift, and a fitted remainder is smaller than a predicted one
+GAIN_DOUBT = 0.3  # of a link's gain in a gap, over the remainder's size: what is left is in part a gain that drifts
 _BUMPS = np.arange(-4, 5)
 _ROUNDS = 12
 
@@ -118,7 +119,8 @@ def fitted(
     observed = 1 - np.mean([observations[parents[each]].places.size for each in kept]) / filled.shape[1]
     beyond = np.stack([extended[kept, :reach], extended[kept, -reach:]], axis=1)
     link = Link(tuple(parents[each] for each in kept), mean @ basis, beyond, scale or 1.0)
-    return Fit(link, DOUBT / np.sqrt(observed) * basis.T @ root)
+    gain = GAIN_DOUBT * min(link.scale, 1) * link.taps[..., None]
+    return Fit(link, np.concatenate([DOUBT / np.sqrt(observed) * basis.T @ root, gain], axis=-1))
 
 
 def _regression(gram: Floats, count: int, parents: int) -> tuple[Floats, Floats, Floats]:

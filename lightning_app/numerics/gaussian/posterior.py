@@ -60,7 +60,7 @@ class Posterior:
         fills = {channel: np.empty((indices.size, self.observations[channel].places.size)) for channel in self._filters}
         for odd in np.unique(indices % 2):
             rows, sign, rng = indices % 2 == odd, (-1) ** odd, streams(_LINKS, pair)
-            log_spectra = perturbed(self.beliefs[realisation], sign * errors, self._peaks)
+            log_spectra = perturbed(self.beliefs[realisation], sign * errors)
             links = {child: fit.drawn(sign, rng) for child, fit in self.fits.items()}
             rngs = [streams(_DRAW, index) for index in indices[rows].tolist()]
             for channel, values in self._given(np.maximum(log_spectra, self.least), links, rngs).items():
@@ -89,14 +89,6 @@ class Posterior:
         power = lost[..., None] * np.exp(self.beliefs[0].centre) * SHARE
         weights = power / (power.sum((1, 2), keepdims=True) + 1e-300) * lost.sum(1)[:, None, None]
         return [Errors(belief, weights) for belief in self.beliefs]
-
-    @cached_property
-    def _peaks(self) -> Floats:
-        """What the RMS of a frame is not expected to pass. Nothing says so of a clipped channel."""
-        peaks = np.array([np.inf if each.side.any() else np.abs(each.values).max() for each in self.observations])
-        for child, fit in self.fits.items():
-            peaks[child] /= fit.link.scale
-        return peaks
 
     @cached_property
     def _filters(self) -> dict[int, tuple[int, Mask]]:
