@@ -226,7 +226,7 @@ def test_inverse_diagonal_matches_the_dense_inverse():
     )
     band = np.zeros((places.size, reach.max() + 1))
     kernels.add_gram(band, whitener.columns(places), places, np.arange(places.size))
-    factor = kernels.cholesky(band, reach, np.zeros(places.size))
+    factor = kernels.cholesky(band, reach, np.zeros(places.size), np.zeros_like(band))
     columns = dense(whitener, 600)[:, places]
     assert kernels.inverse_diagonal(factor, reach) == pytest.approx(np.diag(linalg.inv(columns.T @ columns)))
 

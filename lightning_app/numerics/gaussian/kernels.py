@@ -2,7 +2,8 @@
 
 A symmetric or lower-triangular banded matrix is stored by rows with the diagonal last: `band[j, -1 - d]` is
 element (j, j - d), and row j reaches `reach[j]` places to the left. Loops run over slices from index 0,
-which is the form that numba turns into vector instructions.
+which is the form that numba turns into vector instructions. Large results are allocated by the caller, since NumPy asks
+for huge pages and numba does not.
 """
 
 import numpy as np
@@ -70,10 +71,9 @@ def filtered(taps: Floats, rows: Indices, weights: Floats, padded: Floats) -> Fl
 
 
 @compiled
-def columns_at(taps: Floats, rows: Indices, weights: Floats, starts: Indices) -> Floats:
-    """The columns of A whose first rows are `starts`. Rows outside the record are zero."""
+def columns_at(taps: Floats, rows: Indices, weights: Floats, starts: Indices, columns: Floats) -> Floats:
+    """Fill the zeros of `columns` with those of A whose first rows are `starts`, as far as the record goes."""
     size = taps.shape[1]
-    columns = np.zeros((len(starts), size))
     for j, start in enumerate(starts):
         for lag in range(max(0, -start), min(size, len(rows) - start)):
             t, tap = start + lag, size - 1 - lag
@@ -130,10 +130,9 @@ def superpose(columns: Floats, places: Indices, amounts: Floats, samples: int) -
 
 
 @compiled
-def cholesky(band: Floats, reach: Indices, diagonal: Floats) -> Floats:
-    """The lower factor L of band + diag(diagonal)."""
+def cholesky(band: Floats, reach: Indices, diagonal: Floats, factor: Floats) -> Floats:
+    """Fill the zeros of `factor` with the lower factor L of band + diag(diagonal)."""
     width = band.shape[1] - 1
-    factor = np.zeros_like(band)
     for j in range(len(band)):
         first = width - reach[j]
         for back in range(reach[j], 0, -1):

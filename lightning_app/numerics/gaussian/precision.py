@@ -13,7 +13,7 @@ class Precision:
     def __init__(self, band: Floats, reach: kernels.Indices, extra: Floats | float = 0.0) -> None:
         self._band, self._reach, self._diagonal = band, reach, band[:, -1] + extra
         for ridge in (1e-15, 1e-13, 1e-10, 1e-6):  # the least that outweighs rounding; more would damp long gaps
-            self._factor = kernels.cholesky(band, reach, extra + ridge * band[:, -1])
+            self._factor = kernels.cholesky(band, reach, extra + ridge * band[:, -1], np.zeros(band.shape))
             if (self._factor[:, -1] > 0).all():
                 return
         raise InputError("the model gives no valid spectrum for this record; its weights may be damaged")

@@ -69,7 +69,8 @@ class Whitener:
         taps = (
             taps * through if through.size == 1 else taps @ linalg.convolution_matrix(through[::-1], self.order + 1).T
         )
-        return kernels.columns_at(taps, self._rows, self._weights, places - through.size // 2)
+        columns = np.zeros((places.size, taps.shape[1]))
+        return kernels.columns_at(taps, self._rows, self._weights, places - through.size // 2, columns)
 
     def log_spectrum(self) -> Floats:
         """The ln S that the filters achieve, which is smoother than the one asked for at the lowest frequencies."""
