@@ -110,7 +110,8 @@ class SpectralImputer(Imputer):
             progress(1.0)
             return [np.empty((len(draws), record.lost.sum())) for record in recording]
 
-        streams = partial(_stream, [seed, *(record.fingerprint for record in records)])
+        entropy = np.random.SeedSequence([seed, *(record.fingerprint for record in records)]).generate_state(4)
+        streams = partial(_stream, entropy)
         completion = Completion(self.posterior, np.asarray(draws, int), streams, recording.dt_s, Known.of(recording))
         with _THREADS.limit(limits=1, user_api="blas"):
             fills = completion(tracks, progress)
@@ -119,8 +120,9 @@ class SpectralImputer(Imputer):
         return [fills[place] for place in np.argsort(order)]
 
 
-def _stream(entropy: list[int], *key: int) -> np.random.Generator:
-    return np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=key))
+def _stream(entropy: np.ndarray, *key: int) -> np.random.Generator:
+    # One array is much quicker for NumPy to take in than a list and a spawn key.
+    return np.random.default_rng(np.array([*key, *entropy], np.uint32))
 
 
 def _require_enough(track: Track) -> None:

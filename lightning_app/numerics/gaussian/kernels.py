@@ -1,8 +1,8 @@
 """The compiled inner loops.
 
 A symmetric or lower-triangular banded matrix is stored by rows with the diagonal last: `band[j, -1 - d]` is
-element (j, j - d), and row j reaches `reach[j]` places to the left. Loops run over slices from index 0,
-which is the form that numba turns into vector instructions. Large results are allocated by the caller, since NumPy asks
+element (j, j - d), and row j reaches `reach[j]` places to the left. Loops run over slices from index 0, or
+with unsigned indices: the forms that numba turns into vector instructions. Large results are allocated by the caller, since NumPy asks
 for huge pages and numba does not.
 """
 
@@ -13,6 +13,8 @@ from lightning_app.numerics.compiling import compiled
 from lightning_app.numerics.record import Floats
 
 Indices = NDArray[np.intp]
+TAKING_TURNS = 4
+PADDED = 32  # a loop over a multiple of this has no slow scalar remainder
 GRAM_BLOCK = 48  # samples whose lost columns are multiplied together
 
 
@@ -31,28 +33,37 @@ def _add(target: Floats, factor: float, source: Floats) -> None:
 
 
 @compiled
-def _reflect(forward: Floats, backward: Floats, reflection: float) -> None:
-    for i in range(forward.size):
-        forward[i], backward[i] = forward[i] + reflection * backward[i], backward[i] + reflection * forward[i]
-
-
-@compiled
 def levinson(correlation: Floats, orders: Indices) -> Floats:
-    """For each row of autocorrelations, the taps (oldest sample first) that give a unit-variance prediction error."""
+    """For each row of autocorrelations, the taps (oldest sample first) that give a unit-variance prediction error.
+
+    Each step must wait for the one before, so a few rows take turns.
+    """
     size = correlation.shape[1]
-    taps = np.zeros((len(orders), size))
-    forward = np.empty(size)
-    for row, order in enumerate(orders):
-        backward = taps[row]
-        forward[:] = 0.0
-        forward[0] = backward[-1] = error = 1.0
-        for step in range(1, order + 1):
-            reflection = -_dot(backward[size - step :], correlation[row, 1 : step + 1]) / error
-            if not abs(reflection) < 1:  # rounding has used up the spectrum's range
-                break
-            _reflect(forward[: step + 1], backward[size - step - 1 :], reflection)
-            error *= 1 - reflection**2
-        backward /= np.sqrt(error)
+    taps = np.empty((len(orders), size))
+    for first in range(0, len(orders), TAKING_TURNS):
+        wanted = orders[first : first + TAKING_TURNS].copy()
+        shape = (wanted.size, size + PADDED)
+        forward, backward, lags = np.zeros(shape), np.zeros(shape), np.zeros(shape)
+        error, left = np.ones(wanted.size), np.empty(wanted.size)  # what is left of the next lag's correlation
+        for row in range(wanted.size):
+            for lag in range(1, size):
+                lags[row, lag - 1] = correlation[first + row, lag]
+            forward[row, 0], backward[row, size - 1], left[row] = 1.0, 1.0, lags[row, 0]
+        for step in range(1, wanted.max() + 1):
+            length, shift = np.uintp((step // PADDED + 1) * PADDED), np.uintp(size - step - 1)
+            for row in range(wanted.size):
+                reflection, total = -left[row] / error[row], 0.0
+                if step > wanted[row] or not abs(reflection) < 1:  # rounding has used up the spectrum's range
+                    continue
+                for i in range(length):
+                    ahead, behind = forward[row, i], backward[row, shift + i]
+                    forward[row, i], backward[row, shift + i] = ahead + reflection * behind, behind + reflection * ahead
+                    total += (behind + reflection * ahead) * lags[row, i]
+                left[row], error[row] = total, error[row] * (1 - reflection**2)
+        for row in range(wanted.size):
+            gain = 1 / np.sqrt(error[row])
+            for tap in range(size):
+                taps[first + row, tap] = gain * backward[row, tap]
     return taps
 
 
@@ -76,8 +87,9 @@ def columns_at(taps: Floats, rows: Indices, weights: Floats, starts: Indices, co
     size = taps.shape[1]
     for j, start in enumerate(starts):
         for lag in range(max(0, -start), min(size, len(rows) - start)):
-            t, tap = start + lag, size - 1 - lag
-            columns[j, lag] = weights[t, 0] * taps[rows[t], tap] + weights[t, 1] * taps[rows[t] + 1, tap]
+            t, tap = np.uintp(start + lag), np.uintp(size - 1 - lag)
+            row, after = np.uintp(rows[t]), np.uintp(rows[t] + 1)
+            columns[j, np.uintp(lag)] = weights[t, 0] * taps[row, tap] + weights[t, 1] * taps[after, tap]
     return columns
 
 
@@ -96,16 +108,17 @@ def add_gram(band: Floats, columns: Floats, places: Indices, slots: Indices) -> 
         for j in range(first, stop):
             column, start = columns[j], places[j] - places[first]
             for lag in range(size):
-                block[start + lag, j - first] = column[lag]
+                block[np.uintp(start + lag), np.uintp(j - first)] = column[lag]
         near = [each for each in near if places[each[0]] + len(each[1]) > places[first]]
         near.append((first, block))
         for earlier, other in near:
             shared = other[places[first] - places[earlier] :]
             products = block[: len(shared)].T @ shared
             for j in range(first, stop):
-                for i in range(earlier, min(earlier + other.shape[1], j + 1)):
-                    if places[j] - places[i] < size:
-                        band[slots[j], width - slots[j] + slots[i]] += products[j - first, i - earlier]
+                row, own, shift = band[slots[j]], products[j - first], width - slots[j]
+                for i in range(np.uintp(min(other.shape[1], j + 1 - earlier))):
+                    if places[j] - places[np.uintp(earlier) + i] < size:
+                        row[np.uintp(shift + slots[np.uintp(earlier) + i])] += own[i]
         first = stop
 
 
@@ -133,13 +146,17 @@ def superpose(columns: Floats, places: Indices, amounts: Floats, samples: int) -
 def cholesky(band: Floats, reach: Indices, diagonal: Floats, factor: Floats) -> Floats:
     """Fill the zeros of `factor` with the lower factor L of band + diag(diagonal)."""
     width = band.shape[1] - 1
-    for j in range(len(band)):
-        first = width - reach[j]
-        for back in range(reach[j], 0, -1):
-            known = _dot(factor[j, first : width - back], factor[j - back, first + back : width])
-            factor[j, width - back] = (band[j, width - back] - known) / factor[j - back, width]
-        row = factor[j, first:width]
-        factor[j, width] = np.sqrt(band[j, width] + diagonal[j] - _dot(row, row))
+    for i in range(len(band)):  # by columns, whose elements need not wait for each other
+        row = factor[i, width - reach[i] : width]
+        factor[i, width] = np.sqrt(band[i, width] + diagonal[i] - _dot(row, row))
+        j, inverse = i + 1, 1 / factor[i, width]
+        while j < len(band) and j - i <= reach[j]:
+            back, known = j - i, 0.0
+            mine, theirs = np.uintp(width - reach[j]), np.uintp(width - reach[j] + back)
+            for k in range(np.uintp(reach[j] - back)):
+                known += factor[j, mine + k] * factor[i, theirs + k]
+            factor[j, width - back] = (band[j, width - back] - known) * inverse
+            j += 1
     return factor
 
 

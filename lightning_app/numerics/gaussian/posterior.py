@@ -19,7 +19,7 @@ from lightning_app.numerics.record import Floats, Mask, spans
 PAIRS = 16  # of spectra. Draw i comes from spectrum i mod 2·PAIRS, since one factorisation serves many draws
 BAND_CELLS = 12_000_000  # of a matrix: what a longer filter, or another thread, may take the working set up to
 LINKED_BAND, MIN_ORDER = 160, 40  # linked channels get shorter filters, where their band would be wider than this
-GAPS_REMEMBERED = 2  # the order of a filter over the length of the longest gap
+GAPS_REMEMBERED = 1.5  # the order of a filter over the length of the longest gap
 _DRAW, _MODEL, _LINKS, _LEVELS = range(4)  # random streams
 
 Streams = Callable[..., np.random.Generator]
@@ -100,7 +100,7 @@ class Posterior:
             if lost.any():
                 # A filter shorter than the gap cannot hold back its longest periods: displacement would be too large.
                 longest = int(np.diff(spans(lost > 0)).max())
-                wanted = min(GAPS_REMEMBERED * longest, self.max_order, BAND_CELLS // int(lost.sum()))
+                wanted = min(int(GAPS_REMEMBERED * longest), self.max_order, BAND_CELLS // int(lost.sum()))
                 order = _affordable_order(lost, max(ORDER, wanted)) if len(members) > 1 else max(ORDER, wanted)
                 lead = max((links[each].taps.shape[1] // 2 for each in members if each in links), default=0)
                 filters |= dict.fromkeys(members, (order, _within(lost, order + lead, lead) > 0))

@@ -1,7 +1,7 @@
 """From an evolutionary spectrum to the banded matrix A for which A·x is unit white noise."""
 
 import numpy as np
-from scipy import linalg
+from scipy import fft, linalg
 
 from lightning_app.numerics.gaussian import kernels
 from lightning_app.numerics.gaussian.grid import HOP, KNOTS, RANGE, bounded, spline_to
@@ -12,7 +12,6 @@ IDENTITY = np.ones(1)
 
 _FINE = (np.arange(512) + 0.5) / 1024
 _TO_FINE = spline_to(_FINE).astype(np.float32)
-_TO_LAGS = np.cos(2 * np.pi * np.outer(_FINE, np.arange(MAX_ORDER + 1))) / _FINE.size
 _PHASE = 2 * np.pi * np.outer(np.arange(MAX_ORDER + 1), KNOTS)
 _COSINE, _SINE = np.cos(_PHASE), np.sin(_PHASE)
 _BLOCK = 256  # frames whose fine spectra fit in the cache
@@ -82,4 +81,4 @@ def _autocovariance(log_spectrum: Floats, order: int) -> Floats:
     peak = log_spectrum.max(1, keepdims=True)
     # Float32 rounds each density by a harmless factor. Their sum must be float64, to keep the weakest.
     fine = np.exp(((log_spectrum - peak).astype(np.float32) @ _TO_FINE).clip(-RANGE, None))
-    return (fine.astype(float) @ _TO_LAGS[:, : order + 1]) * np.exp(peak)
+    return fft.dct(fine.astype(float), overwrite_x=True)[:, : order + 1] * (np.exp(peak) / (2 * _FINE.size))
