@@ -36,8 +36,6 @@ class Damage:
             return f"{record.component} is unreliable, so it has no draws to check. {record.faults[0]}"
         if np.unique(record.values[~record.lost]).size < 2:
             return f"{record.component} has no varying observed samples to check on"
-        if record.faults:
-            return f"{record.component} is unreliable, so no model completes it: {record.faults[0].rstrip('.')}"
         if self.pattern == "alike" and not record.missing.any():
             return f"{record.component} has no missing samples to mimic; choose the pattern random, gaps or clip"
         return ""
