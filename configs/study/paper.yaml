@@ -18,4 +18,4 @@ data:
   count: 100
   batch_size: 128
 trainer:
-  max_steps: 1000
+  max_steps: 4000
