@@ -12,7 +12,7 @@ from lightning_app.numerics.record import Floats
 # Correlation lengths (frames, knots). The error in ln S is a sum of these fields, each with its own learned spread.
 SCALES = ((1, 30), (4, 30), (16, 30), (1, 7), (4, 7), (16, 5), (5, 1.5), (np.inf, 1), (np.inf, 5), (64, 30))
 MAX_SPREAD = 3.0  # of the fields' sum in one cell
-FREE_RISE, HEADROOM = 1.5, 2.0  # in ln power: how far a frame rises unhindered, and how much further at most
+FREE_RISE, HEADROOM = 1.4, 1.8  # in ln power: how far a frame rises unhindered, and how much further at most
 _BUMP_STEP, _BUMP_REACH = 0.8, 3  # bumps lie this many correlation lengths apart, and so many reach a place each way
 
 Array = TypeVar("Array")

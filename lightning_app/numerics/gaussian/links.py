@@ -22,8 +22,8 @@ MAX_PARENTS = 6
 MAX_GROUP = 12  # channels drawn in one system, whose cost grows as the cube of their number
 LINK_GAIN, PARENT_GAIN = 5.0, 0.7  # in ln evidence: what a link must bring in all, and each of its parents
 MIN_SCALE = 1e-3  # of a remainder; a copy of a channel would leave none
-DOUBT = 2.0  # on the filters' spread: real ones drift, and a fitted remainder is smaller than a predicted one
-GAIN_DOUBT = 0.2  # of a link's gain in a gap, over the remainder's size: what is left is in part a gain that drifts
+DOUBT = 2.4  # on the filters' spread: real ones drift, and a fitted remainder is smaller than a predicted one
+GAIN_DOUBT = 0.25  # of a link's gain in a gap, over the remainder's size: what is left is in part a gain that drifts
 _BUMPS = np.arange(-4, 5)
 _ROUNDS = 12
 
