@@ -119,7 +119,8 @@ def fitted(
     observed = 1 - np.mean([observations[parents[each]].places.size for each in kept]) / filled.shape[1]
     beyond = np.stack([extended[kept, :reach], extended[kept, -reach:]], axis=1)
     link = Link(tuple(parents[each] for each in kept), mean @ basis, beyond, scale or 1.0)
-    gain = GAIN_DOUBT * min(link.scale, 1) * link.taps[..., None]
+    # By the remainder's whitened share: its plain one would swamp a band in which the channels agree closely.
+    gain = GAIN_DOUBT * min(link.scale * np.sqrt(count / gram[0, 0]), 1) * link.taps[..., None]
     return Fit(link, np.concatenate([DOUBT / np.sqrt(observed) * basis.T @ root, gain], axis=-1))
 
 
