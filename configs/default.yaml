@@ -1,4 +1,4 @@
-# The default method. The shipped weights carry on from earlier ones; docs/method.md has the commands.
+# The default method. The shipped weights carry on from those of 0.1.0; docs/method.md has the command.
 name: default
 model:
   class_path: lightning_app.glue.training.spectral_module.SpectralModule
