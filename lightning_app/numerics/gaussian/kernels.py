@@ -2,8 +2,8 @@
 
 A symmetric or lower-triangular banded matrix is stored by rows with the diagonal last: `band[j, -1 - d]` is
 element (j, j - d), and row j reaches `reach[j]` places to the left. Loops run over slices from index 0, or
-with unsigned indices: the forms that numba turns into vector instructions. Large results are allocated by the caller, since NumPy asks
-for huge pages and numba does not.
+with unsigned indices: the forms that numba turns into vector instructions. Large results are allocated by the caller,
+since NumPy asks for huge pages and numba does not.
 """
 
 import numpy as np
