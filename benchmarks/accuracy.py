@@ -1,7 +1,6 @@
 """Score methods on a yardstick: a folder with real records, their damage, the scores and the rivals.
 
 python benchmarks/accuracy.py YARDSTICK                 the default, beside the rivals' stored scores
-python benchmarks/accuracy.py YARDSTICK --known         what magnitude, distance and Vs30 gain, and cost when wrong
 python benchmarks/accuracy.py YARDSTICK --every 6 --masks 1 --scenarios paper/random30 --methods zero gibbs_ar lstm
 """
 
@@ -9,14 +8,10 @@ import argparse
 import shutil
 import sys
 import tempfile
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-
-import lightning_app
-from lightning_app.numerics.record import Record
 
 SCORES, COVERS = ("crps", "psd_crps", "psa_crps"), ("cover", "psd_cover", "psa_cover")
 ALL_SCORES = (*SCORES, "im_crps", "cross_crps", "rotd_crps")
@@ -27,10 +22,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("yardstick", type=Path)
     parser.add_argument("--scenarios", nargs="+", metavar="SUITE[/NAME]", help="default: all")
-    parser.add_argument("--known", action="store_true", help="score lost ends with and without the event's facts")
     parser.add_argument("--methods", nargs="+", help="run these side by side, and give their plain scores")
     parser.add_argument("--records", type=Path, help="with --methods: another folder of .npz records")
-    parser.add_argument("--every", type=int, default=1, help="with --methods or --known: take every Nth record")
+    parser.add_argument("--every", type=int, default=1, help="with --methods: take every Nth record")
     parser.add_argument("--masks", type=int, help="cases per record; default: as in the stored scores")
     options = parser.parse_args()
     sys.path.insert(0, str(options.yardstick))
@@ -38,9 +32,7 @@ def main() -> None:
     scenarios = []
     for suite, _, name in (each.partition("/") for each in options.scenarios or yardstick.SUITES):
         scenarios += [(suite, each) for each in ([name] if name else yardstick.SUITES[suite])]
-    if options.known:
-        with_known(yardstick, options)
-    elif options.methods:
+    if options.methods:
         side_by_side(yardstick, scenarios, options)
     else:
         against_stored(yardstick, scenarios, options.masks)
@@ -79,38 +71,6 @@ def against_stored(yardstick, scenarios, masks=None) -> None:
             np.ma.exp(np.ma.log(ratios).mean(1)).round(3),
         )
         print(f"{group}: mean covers", covers.mean(1).round(3))
-
-
-def with_known(yardstick, options) -> None:
-    """The first channel of each station that has a magnitude and a distance, at its whole length."""
-    header("Scenario", "Told", *(f"`{key}`" for key in ALL_SCORES[:4]))
-    with tempfile.TemporaryDirectory() as chosen:
-        facts = {}
-        for path in sorted(yardstick.folder_of("stations").glob("*.npz"))[:: options.every]:
-            with np.load(path) as stored:
-                if np.isfinite(stored["magnitude"] + stored["distance_km"]):
-                    np.savez(Path(chosen, path.name), x=stored["x"][0], dt=stored["dt"])
-                    facts[path.stem] = np.array(
-                        [stored[key] for key in ("magnitude", "distance_km", "vs30_m_s")], float
-                    )
-        # Each wrong value is moved across the middle of its usual range.
-        wrong = {
-            name: (
-                m + np.copysign(2, 5.8 - m),
-                km * 4 ** np.copysign(1, 30 - km),
-                vs30 * 2 ** np.copysign(1, 400 - vs30),
-            )
-            for name, (m, km, vs30) in facts.items()
-        }
-        for name in ("late", "early"):
-            for label, told in {"nothing": {}, "the facts": facts, "wrong values": wrong}.items():
-                scores = yardstick.measure(partial(telling, told), Path(chosen), "whole", name)
-                row(f"{name}, {len(facts)} records", label, *(scores[key] for key in ALL_SCORES[:4]))
-
-
-def telling(told, case, draws) -> np.ndarray:
-    metadata = dict(zip(("magnitude", "epicentral_distance_km", "vs30_m_s"), told.get(case.record, ()), strict=False))
-    return lightning_app.reconstruct(Record(case.damaged, case.dt_s, metadata=metadata), draws=draws).ensemble
 
 
 def side_by_side(yardstick, scenarios, options) -> None:

@@ -15,7 +15,7 @@ from lightning_app.analysis.drawing import Drawing
 from lightning_app.networks.checkpoints import load_imputer
 from lightning_app.networks.muon import orthogonalised
 from lightning_app.networks.spectral import SpectralImputer
-from lightning_app.networks.spectral.context import Known, Scene
+from lightning_app.networks.spectral.context import Scene
 from lightning_app.networks.spectral.likelihood import box_nll
 from lightning_app.networks.spectral.summaries import summary_score
 from lightning_app.numerics.gaussian.fields import SCALES, Belief, fields
@@ -266,28 +266,11 @@ def test_a_refused_channel_does_not_take_the_others_apart():
     assert np.std(fills - source[400:500]) < 0.1 * source.std()
 
 
-@pytest.mark.parametrize(("second", "origin_s"), [(0, None), (7, -23)])
-def test_an_origin_time_to_the_minute_is_not_used(second, origin_s):
-    start = datetime(2020, 1, 1, 12, 0, 30, tzinfo=UTC)
-    record = Record(SINE, 0.01, start_time=start, metadata={"origin_time": start.replace(second=second).isoformat()})
-    assert Known.of(Recording((record,))).origin_s == origin_s
-
-
 def test_the_lost_ends_of_an_earthquake_are_quiet_before_and_dying_away_after():
     truth = np.r_[np.zeros(900), quake(2100, 0)] + 1e-3 * autoregression(3000, 1)
     late, early = (draws(without(truth, lost), 32, dt_s=0.02) for lost in (slice(0, 1050), slice(1500, 3000)))
     assert np.median(late[:, :400].std(1)) < 0.2 * truth[1000:1200].std()
     assert np.median(early[:, -400:].std(1)) < 2 * truth[-400:].std()
-
-
-def test_nothing_is_drawn_to_arrive_before_the_origin_time():
-    truth = np.r_[np.zeros(300), quake(1200, 0)] + 1e-3 * autoregression(1500, 1)
-    observation, rng = Observation.of(Record(without(truth, slice(0, 450)), 0.02)), np.random.default_rng(0)
-    near, far = (
-        shipped().posterior(Scene((observation,), Known(5.5, repi_km, None, origin_s)), rng).beliefs[0].centre[0, :8]
-        for repi_km, origin_s in ((5, 3.0), (80, -18.0))
-    )
-    assert near.mean() < far.mean() - 1
 
 
 def test_a_slow_swell_is_carried_through_a_long_gap_at_a_fast_rate():

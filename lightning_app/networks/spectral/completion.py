@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from lightning_app.networks.imputer import Progress, silent
-from lightning_app.networks.spectral.context import Known, Scene
+from lightning_app.networks.spectral.context import Scene
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.gaussian import cascade
 from lightning_app.numerics.gaussian.cascade import Gap
@@ -39,7 +39,6 @@ class Completion:
     indices: Indices
     streams: Streams
     dt_s: float
-    known: Known
 
     def __call__(self, tracks: Sequence[Track], progress: Progress = silent) -> list[Floats]:
         """For each track, the values of its lost samples as (draw, lost)."""
@@ -68,7 +67,7 @@ class Completion:
         seen = [(piece, observation) for piece in pieces if (observation := piece.observation(start, stop, self.dt_s))]
         # A channel is explained by those before it, so the most damaged come last.
         seen.sort(key=lambda pair: (pair[1].places.size, _roughness(pair[1])))
-        scene = Scene(tuple(observation for _, observation in seen), self.known.from_time(start * self.dt_s))
+        scene = Scene(tuple(observation for _, observation in seen))
         posterior = replace(self.infer(scene, streams(_MASKS)), max_order=max_order)
         for (piece, observation), best in zip(seen, posterior.best, strict=True):
             piece.put(piece.best[None], np.zeros(1, int), observation, start, best[None])
@@ -96,7 +95,7 @@ class Completion:
         slowed = {number: pair for number, pair in slowed.items() if cascade.has_enough(pair[0])}
         if not any(gaps[number] for number in slowed):
             return
-        slower = replace(self, streams=partial(self.streams, _SLOW), dt_s=self.dt_s * cascade.FACTOR, known=Known())
+        slower = replace(self, streams=partial(self.streams, _SLOW), dt_s=self.dt_s * cascade.FACTOR)
         try:
             slow_fills = slower([slow for slow, _ in slowed.values()])
         except InputError:  # likewise in some stretch; the draws at the faster rate then stand

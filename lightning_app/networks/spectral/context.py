@@ -1,43 +1,19 @@
-"""What the network is told beyond a channel's own samples: the other channels, the ends, and the earthquake."""
+"""What the network is told beyond a channel's own cells: the other channels, the ends, and the gaps."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import signal
 
 from lightning_app.numerics.gaussian.conditioning import Link
 from lightning_app.numerics.gaussian.grid import HOP, SHARE, log_power
 from lightning_app.numerics.gaussian.observation import Observation
-from lightning_app.numerics.record import Floats
-from lightning_app.numerics.recording import Recording
+from lightning_app.numerics.record import Floats, Mask
 
 FRAME_FEATURES = 20
-_P_SPEED_KM_S, _S_SPEED_KM_S, _DEPTH_KM = 5.8, 3.3, 10.0  # typical of the crust
 _UNRELATED = 2.0  # the mean square difference in the course of ln S at which two channels are half related
-
-
-@dataclass(frozen=True)
-class Known:
-    """What is known of the earthquake and the site. `origin_s` is the origin time, counted from the first sample."""
-
-    magnitude: float | None = None
-    repi_km: float | None = None
-    vs30_m_s: float | None = None
-    origin_s: float | None = None
-
-    @classmethod
-    def of(cls, recording: Recording) -> Self:
-        event, origin, start = recording.event, recording.event.origin_time, recording.start_time
-        # Many headers give it only to the minute, which would put the arrivals far from where they are.
-        origin_s = (
-            (origin - start).total_seconds() if origin and start and (origin.second or origin.microsecond) else None
-        )
-        return cls(event.magnitude, recording.epicentral_distance_km, recording.site.vs30_m_s, origin_s)
-
-    def from_time(self, start_s: float) -> Self:
-        """For the part of the record that starts then."""
-        return self if self.origin_s is None else replace(self, origin_s=self.origin_s - start_s)
+_MEMORIES_S = (0.6, 3.0)  # over which the level before a frame and after it is averaged
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +21,6 @@ class Scene:
     """The channels of a recording over one stretch of time, and the links among them, by the child's index."""
 
     observations: tuple[Observation, ...]
-    known: Known = Known()
     links: Mapping[int, Link] = field(default_factory=dict)
 
     @property
@@ -88,7 +63,11 @@ def frame_features(scene: Scene, log_spectra: Floats, seen: np.ndarray) -> Float
     last_seen = np.maximum.accumulate(np.where(visible, frame, -1), axis=1)
     next_seen = np.minimum.accumulate(np.where(visible, frame, frame.size)[:, ::-1], axis=1)[:, ::-1]
     lost_start, lost_end = last_seen < 0, next_seen == frame.size
-    energy = np.cumsum(np.exp(log_power(log_spectra)[..., 0]), axis=1)
+    gap, hidden = (next_seen - last_seen - 1).clip(0), (~visible).sum(1, keepdims=True)
+    level = log_power(log_spectra)[..., 0]
+    power = np.exp(level)
+    energy = np.cumsum(power, axis=1)
+    seen_peak = (power * visible).max(1, keepdims=True) + 1e-6 * power.max(1, keepdims=True)
 
     def lapse(frames: Floats) -> Floats:
         return np.log1p(frames * min(frame_s, 1)).clip(None, 5)
@@ -104,27 +83,23 @@ def frame_features(scene: Scene, log_spectra: Floats, seen: np.ndarray) -> Float
         np.where(lost_start, lapse(next_seen - frame), 0),
         np.where(lost_end, lapse(frame - last_seen), 0),
         2 * energy / energy[:, -1:] - 1,
-        *_event_features(scene.known, frame * frame_s),
+        lapse(gap),
+        2 * gap / hidden.clip(1),  # a lone gap is likelier than one of many to owe something to the shaking
+        np.sqrt(4 * hidden / frame.size),
+        2 * (power * ~visible).sum(1, keepdims=True) / energy[:, -1:],
+        (level - np.log(seen_peak)).clip(-6, 3) / 3,
+        lapse(energy[:, -1:] / power.max(1, keepdims=True)) - 1.5,
+        *(each for memory_s in _MEMORIES_S for each in _contrasts(level, visible, max(memory_s / frame_s, 1))),
     ]
     return np.stack([np.broadcast_to(feature, energy.shape) for feature in features], -1)
 
 
-def _event_features(known: Known, time_s: Floats) -> list[Floats | float]:
-    """Each fact, held to the range of the simulations, beside a flag that says that it is known. Zeros otherwise."""
-    unknown: list[Floats | float] = [0.0, 0.0]
-    magnitude = distance = site = origin = arrivals = unknown
-    if known.magnitude is not None:
-        magnitude = [1, np.clip(known.magnitude, 3, 8.3) - 6]
-    if known.vs30_m_s is not None:
-        site = [1, 1.5 * np.log(np.clip(known.vs30_m_s, 100, 1500) / 400)]
-    path_km = None if known.repi_km is None else np.hypot(min(known.repi_km, 400), _DEPTH_KM)
-    if path_km is not None:
-        distance = [1, 1.5 * np.log(path_km / 30)]
-    # An origin long before the record or after it is another earthquake's, or a clock's fault.
-    if known.origin_s is not None and -150 < known.origin_s < time_s[-1]:
-        since_s = time_s - known.origin_s
-        origin = [1, np.tanh(since_s / 3)]
-        if path_km is not None:
-            travels_s = (path_km / _P_SPEED_KM_S, path_km / _S_SPEED_KM_S)
-            arrivals = [1.5 * np.tanh((since_s - travel_s) / (1 + 0.15 * travel_s)) for travel_s in travels_s]
-    return [*magnitude, *distance, *site, *origin, *arrivals]
+def _contrasts(level: Floats, visible: Mask, memory_frames: float) -> list[Floats]:
+    """How far the visible frames before each frame lie above it in ln power, and those after it.
+
+    The network's own reach is in frames, which at a high rate are too short to show an envelope's course.
+    """
+    sums, kept = np.stack([level * visible, visible]), np.exp(-1 / memory_frames)
+    before = signal.lfilter([1], [1, -kept], sums)
+    after = signal.lfilter([1], [1, -kept], sums[..., ::-1])[..., ::-1]
+    return [((total - count * level) / (count + 1e-9)).clip(-6, 6) / 2 for total, count in (before, after)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lightning_app.networks.spectral.context import Known, Scene
+from lightning_app.networks.spectral.context import Scene
 from lightning_app.networks.spectral.targets import true_log_spectrum
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.gaussian.grid import HOP, bounded, frame_count
@@ -36,11 +36,9 @@ def example(
         records = damaged(values[:, first * HOP :][:, :samples], simulation.dt_s, rng, lost_ends)
         if any(record.lost.any() for record in records) and all(map(_has_enough, records, values)):
             observations = tuple(Observation.of(record) for record in records)
-            known = _told(simulation, rng).from_time(first * HOP * simulation.dt_s)
             scales = np.array([observation.scale for observation in observations])[:, None, None]
-            return Scene(observations, known), bounded(
-                log_spectra[:, first:][:, : frame_count(samples)] - 2 * np.log(scales)
-            )
+            truth = log_spectra[:, first:][:, : frame_count(samples)] - 2 * np.log(scales)
+            return Scene(observations), bounded(truth)
     raise InputError("a simulation is too short or too flat to train on")
 
 
@@ -101,19 +99,3 @@ def _lost(kind: str, severity: float, energy: Floats, dt_s: float, rng: np.rando
 def _has_enough(record: Record, whole: Floats) -> bool:
     observed = record.values[~record.lost]
     return observed.size >= max(16, 0.04 * record.values.size) and bool(np.ptp(observed) > 1e-4 * np.ptp(whole))
-
-
-def _told(simulation: Simulation, rng: np.random.Generator) -> Known:
-    """What a header might say of the earthquake: often nothing, never exactly, and now and then something wrong."""
-    share = rng.choice([0, 0.75], p=[0.55, 0.45])
-
-    def told(name: str, spread: float, relative: bool = False) -> float | None:
-        value = simulation.parameters.get(name)
-        if value is None or isinstance(value, str) or rng.random() >= share:
-            return None
-        error = rng.normal(0, spread * (6 if rng.random() < 0.05 else 1))
-        return value * np.exp(error) if relative else value + error
-
-    return Known(
-        told("magnitude", 0.2), told("repi_km", 0.15, True), told("vs30_m_s", 0.2, True), told("origin_s", 0.7)
-    )

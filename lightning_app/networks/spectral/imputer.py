@@ -13,7 +13,7 @@ from torch import Tensor
 from lightning_app.networks.imputer import Imputer, Progress, silent
 from lightning_app.networks.locked import dropout_masks
 from lightning_app.networks.spectral.completion import MIN_OBSERVED, Completion
-from lightning_app.networks.spectral.context import Known, Scene
+from lightning_app.networks.spectral.context import Scene
 from lightning_app.networks.spectral.evidence import evidence, first_guess
 from lightning_app.networks.spectral.inference import infer
 from lightning_app.networks.spectral.refiner import Refiner
@@ -112,7 +112,7 @@ class SpectralImputer(Imputer):
 
         entropy = np.random.SeedSequence([seed, *(record.fingerprint for record in records)]).generate_state(4)
         streams = partial(_stream, entropy)
-        completion = Completion(self.posterior, np.asarray(draws, int), streams, recording.dt_s, Known.of(recording))
+        completion = Completion(self.posterior, np.asarray(draws, int), streams, recording.dt_s)
         with _THREADS.limit(limits=1, user_api="blas"):
             fills = completion(tracks, progress)
         for values, track in zip(fills, tracks, strict=True):

@@ -123,7 +123,7 @@ class Refiner(nn.Module):
 
 
 class _Surroundings(nn.Module):
-    """The weights for what lies beyond a channel's own evidence: the other channels, the ends, and the event.
+    """The weights for what lies beyond a channel's own evidence: the other channels, the ends, and the gaps.
 
     They start at zero, where they change nothing. So a network that was trained without them keeps what it knew.
     """

@@ -15,8 +15,7 @@ class Simulation:
     """One complete record, in SI units, with its true spectrum where the simulator knows it.
 
     Attributes:
-        parameters: What was drawn. The default method learns from `magnitude`, `repi_km` (the epicentral distance),
-            `vs30_m_s` and `origin_s` (the origin time, counted from the first sample).
+        parameters: What was drawn.
         companions: The other channels of the same recording, each of the same length and step.
     """
 

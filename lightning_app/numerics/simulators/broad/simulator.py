@@ -45,7 +45,6 @@ class Broad:
             onset_s = min(onset_s, rng.uniform(0.35, 0.7) * samples * dt_s)
             spectra = _shaking(quake, channels, frame_count(samples), dt_s, onset_s, rng)
             parameters = {"magnitude": quake.magnitude, "repi_km": quake.repi_km, "vs30_m_s": quake.vs30_m_s}
-            parameters["origin_s"] = onset_s - quake.s_travel_s
         else:
             dt_s = rng.choice([0.01, 0.02, log_uniform(rng, 0.002, 1)], p=[0.2, 0.15, 0.65])
             samples = self._length(log_uniform(rng, 500, 5000), channels, rng)
