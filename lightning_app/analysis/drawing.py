@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from os import PathLike
@@ -15,17 +15,12 @@ from lightning_app.analysis.ensemble import check_draws, check_size
 from lightning_app.networks import checkpoints
 from lightning_app.numerics.baselines import linear_fill
 from lightning_app.numerics.errors import InputError, option
+from lightning_app.numerics.progress import Progress, silent
 from lightning_app.numerics.record import Floats
 from lightning_app.numerics.recording import Recording
 
 if TYPE_CHECKING:
     from lightning_app.networks.imputer import Imputer
-
-Progress = Callable[[float], object]
-
-
-def _silent(share: float) -> None:
-    """Progress that nobody is told of."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +74,7 @@ class Drawing:
         return copy.deepcopy(self.method).to(self.device) if self.device else self.method
 
     def fills(
-        self, recording: Recording, progress: Progress = _silent, draws: Sequence[int] | None = None
+        self, recording: Recording, progress: Progress = silent, draws: Sequence[int] | None = None
     ) -> list[Floats | InputError]:
         """For each channel its fills (draw, lost), or why it has none: of these `draws`, by default all.
 
@@ -99,7 +94,7 @@ class Drawing:
         sound = [place for place, record in enumerate(records) if not (record.faults or record.lost.all())]
         joint = of(sound, indices, progress) if sound and not self.apart else {}
         if not (joint or self.apart):  # some are refused, which is no reason to take the rest apart
-            able = [place for place in sound if not isinstance(of([place], [0], _silent)[place], InputError)]
+            able = [place for place in sound if not isinstance(of([place], [0], silent)[place], InputError)]
             joint = of(able, indices, progress) if 1 < len(able) < len(sound) else {}
         return [(joint if place in joint else of([place], indices, progress))[place] for place in range(len(records))]
 

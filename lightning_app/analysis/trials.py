@@ -7,10 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from lightning_app.analysis.drawing import Drawing, Progress
+from lightning_app.analysis.drawing import Drawing
 from lightning_app.analysis.ensemble import Ensemble
 from lightning_app.numerics import scores
 from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.progress import Progress, silent
 from lightning_app.numerics.record import Floats, Mask, Record
 from lightning_app.numerics.recording import Recording
 from lightning_app.numerics.response import response_spectrum
@@ -104,7 +105,7 @@ class Trial:
 
 
 def run_trials(
-    recording: Recording, damaged: Mapping[Record, Record], drawing: Drawing, progress: Progress = lambda share: None
+    recording: Recording, damaged: Mapping[Record, Record], drawing: Drawing, progress: Progress = silent
 ) -> list[Trial]:
     """Put the `damaged` channels in the places of their originals, and complete the recording as `reconstruct` does."""
     channels = tuple(damaged.get(record, record) for record in recording)

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lightning_app.analysis.drawing import Drawing, Progress
+from lightning_app.analysis.drawing import Drawing
 from lightning_app.analysis.tallies import Check, Marks
 from lightning_app.analysis.trials import run_trials
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.hiding import Damage
+from lightning_app.numerics.progress import Progress, silent
 from lightning_app.numerics.record import Record
 from lightning_app.numerics.recording import Recording
 
@@ -33,7 +34,7 @@ def check(
     seed: int = 0,
     components: Collection[str] | None = None,
     apart: bool = False,
-    progress: Progress = lambda share: None,
+    progress: Progress = silent,
 ) -> Any:
     """Hide observed samples, reconstruct them and compare.
 

@@ -1,6 +1,6 @@
 """From damaged records to their results."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
@@ -14,6 +14,7 @@ from lightning_app.analysis.settings import Measuring
 from lightning_app.glue.results.result import Result
 from lightning_app.glue.results.results import Results
 from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.progress import Progress, silent
 from lightning_app.numerics.record import Floats, Record
 from lightning_app.numerics.recording import Recording
 from lightning_app.reading import as_records
@@ -34,7 +35,7 @@ def reconstruct(
     measures: str | Sequence[str] | None = None,
     device: str | None = None,
     network_class: str | None = None,
-    progress: Callable[[float], object] | None = None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Any:
     """Complete a record many times over. Spectra and measures are computed when they are first read.
@@ -63,7 +64,7 @@ def reconstruct(
     if unknown := options.keys() - reading - measuring:
         public = sorted((reading | measuring) - {"companions", "more_measures"})
         raise TypeError(f"reconstruct has no option {min(unknown)!r}; it has {', '.join(public)}")
-    drawing, report = Drawing(method, draws, seed, apart, device, network_class), progress or (lambda share: None)
+    drawing, report = Drawing(method, draws, seed, apart, device, network_class), progress or silent
     options = {name: value for name, value in {"more_measures": measures, **options}.items() if value is not None}
     settings = Measuring(**{name: value for name, value in options.items() if name in measuring})
     records = as_records(values, **{name: value for name, value in options.items() if name in reading})

@@ -18,8 +18,8 @@ from torch import Tensor
 from torch.nn.functional import conv1d, pad
 
 from lightning_app.networks.autoregression import Conditional
-from lightning_app.networks.imputer import Progress
 from lightning_app.networks.predictor import Predictor, Scaled
+from lightning_app.numerics.progress import Progress
 from lightning_app.numerics.record import Floats, Mask
 
 # A linearisation costs about as much as one of the papers' draws, so the draws share CHAINS · KEPT_TURNS of them. They

@@ -12,8 +12,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from lightning_app.networks.imputer import Progress
 from lightning_app.networks.predictor import Predictor, Scaled
+from lightning_app.numerics.progress import Progress
 from lightning_app.numerics.record import Mask, spans
 
 

@@ -1,21 +1,16 @@
 """The one way in which commands and callbacks reach a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from torch import nn
 
 from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.progress import Progress, silent
 from lightning_app.numerics.record import MAX_VALUES, Floats, Record
 from lightning_app.numerics.recording import Recording
-
-Progress = Callable[[float], object]
-
-
-def silent(share: float) -> None:
-    """The progress report of a caller who wants none."""
 
 
 class Imputer(nn.Module, ABC):

@@ -12,10 +12,10 @@ import torch
 from torch import Tensor, nn
 
 from lightning_app.networks import both_sides, from_the_past
-from lightning_app.networks.imputer import Progress, silent
 from lightning_app.networks.predictor import Predictor, Scaled
 from lightning_app.numerics.envelope import offset_and_envelope
 from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.progress import Progress, silent
 from lightning_app.numerics.record import Floats, Record
 
 # Of the Student-t likelihood that goes with a predicted noise level. Under a Gaussian one, the rare sample that a

@@ -1,6 +1,6 @@
 """The one writer of a recording's folder, for `reconstruct`, `predict`, `demo` and Python."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from lightning_app.analysis.measures import MEASURES
 from lightning_app.analysis.recording import RecordingAnalysis
 from lightning_app.numerics.errors import InputError, option
 from lightning_app.numerics.measures import MEASURES as INTENSITY_MEASURES
+from lightning_app.numerics.progress import Progress, silent
 from lightning_app.numerics.record import Floats
 from lightning_app.writing import exports, flatfile, tables
 from lightning_app.writing.atomic import written_whole
@@ -56,7 +57,7 @@ def write_recording(
     provenance: Mapping[str, Any],
     manifest: Manifest,
     truths: Mapping[str, Floats] | None = None,
-    progress: Callable[[float], object] = lambda share: None,
+    progress: Progress = silent,
 ) -> Manifest:
     """Write the folder whole, and return `manifest` with each channel's outcome added to its row.
 
@@ -91,7 +92,7 @@ def _write_files(
     provenance: Mapping[str, Any],
     rows: Sequence[dict[str, Any]],
     truths: Mapping[str, Floats],
-    progress: Callable[[float], object],
+    progress: Progress,
 ) -> None:
     """Each channel's row learns its folder, and of any export that was refused."""
     # A flatfile needs none of these libraries, which take a second to load.

@@ -8,9 +8,9 @@ from scipy import signal
 from lightning_app.networks import both_sides
 from lightning_app.networks.autoregression import Conditional
 from lightning_app.networks.checkpoints import load_imputer
-from lightning_app.networks.imputer import silent
 from lightning_app.networks.predictor import Scaled
 from lightning_app.networks.windowed import WindowImputer
+from lightning_app.numerics.progress import silent
 from lightning_app.numerics.record import Record
 
 AR, NOISE = [1, -1.2, 0.6], 0.5

@@ -10,12 +10,12 @@ from torch import nn
 from lightning_app.networks import both_sides, from_the_past
 from lightning_app.networks.checkpoints import load_imputer
 from lightning_app.networks.from_the_past import schedule
-from lightning_app.networks.imputer import silent
 from lightning_app.networks.locked import LockedLSTM, dropout_masks
 from lightning_app.networks.papers import NETWORKS
 from lightning_app.networks.predictor import Scaled
 from lightning_app.numerics.envelope import offset_and_envelope
 from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.progress import silent
 from lightning_app.numerics.record import Record
 
 SINE = np.sin(2 * np.pi * 2 * np.arange(300) * 0.02 + 0.3)

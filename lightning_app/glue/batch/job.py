@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from lightning_app.analysis.drawing import Progress
 from lightning_app.glue.batch.inputs import Group, read_recording, record_name, stamp_of
 from lightning_app.glue.batch.settings import Settings
 from lightning_app.glue.reconstruction import analysed
+from lightning_app.numerics.progress import Progress, silent
 from lightning_app.writing.folders import Manifest
 from lightning_app.writing.record import write_recording
 
@@ -19,7 +19,7 @@ def planned(members: Group, settings: Settings) -> Manifest:
     return replace(plan, outputs=settings.files)
 
 
-def process(members: Group, folder: Path, settings: Settings, progress: Progress = lambda share: None) -> Manifest:
+def process(members: Group, folder: Path, settings: Settings, progress: Progress = silent) -> Manifest:
     """Write the recording's folder whole, unless every channel fails. The rows of the manifest say which did."""
     recording = read_recording(members, settings.reading)
     fills = settings.drawing.fills(recording, lambda share: progress(DRAWING_SHARE * share))

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from lightning_app.analysis.drawing import Drawing, Progress
+from lightning_app.analysis.drawing import Drawing
 from lightning_app.analysis.study import Case, Model, cell_of
 from lightning_app.analysis.trials import Trial, run_trials
 from lightning_app.glue.batch.workers import Workers, reason
 from lightning_app.glue.study.plan import Study
 from lightning_app.numerics.baselines import FILLS
 from lightning_app.numerics.errors import InputError
+from lightning_app.numerics.progress import Progress, silent
 from lightning_app.numerics.recording import Recording
 from lightning_app.writing.atomic import written_whole
 
@@ -37,7 +38,7 @@ def run(study: Study, models: Sequence[Model], workers: Workers) -> None:
             bar.write(f"finished {model.label}")
 
 
-def _compute(study: Study, model: Model, cases: Sequence[Case], progress: Progress = lambda cells: None) -> None:
+def _compute(study: Study, model: Model, cases: Sequence[Case], progress: Progress = silent) -> None:
     for case, trial in zip(cases, _trials(study, model, cases), strict=True):
         cell = cell_of(trial, study.density_hz, study.evolutionary, study.seed)
         cell["scores"] = json.dumps(cell["scores"], default=float)

@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 import torch
 
-from lightning_app.networks.imputer import Progress, silent
 from lightning_app.networks.spectral.context import Scene
 from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.gaussian import cascade
@@ -19,6 +18,7 @@ from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.numerics.gaussian.posterior import BAND_CELLS, GAPS_REMEMBERED, PAIRS, Posterior, Streams
 from lightning_app.numerics.gaussian.tracks import Stretch, Track, stretches
 from lightning_app.numerics.gaussian.whitening import MAX_ORDER, ORDER
+from lightning_app.numerics.progress import Progress, silent
 from lightning_app.numerics.record import Floats
 
 MIN_OBSERVED = 32

@@ -10,7 +10,7 @@ import torch
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
-from lightning_app.networks.imputer import Imputer, Progress, silent
+from lightning_app.networks.imputer import Imputer
 from lightning_app.networks.locked import dropout_masks
 from lightning_app.networks.spectral.completion import MIN_OBSERVED, Completion
 from lightning_app.networks.spectral.context import Scene
@@ -22,6 +22,7 @@ from lightning_app.numerics.gaussian.fields import Belief
 from lightning_app.numerics.gaussian.grid import FLOOR
 from lightning_app.numerics.gaussian.posterior import Posterior
 from lightning_app.numerics.gaussian.tracks import Track
+from lightning_app.numerics.progress import Progress, silent
 from lightning_app.numerics.record import Floats, Record
 from lightning_app.numerics.recording import Recording
 
