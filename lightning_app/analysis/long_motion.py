@@ -1,16 +1,14 @@
 """All draws of a long record at once, in forms that are worked out only where they are read."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property, partial
 
-from lightning_app.analysis.motion import acceleration_units, signal_form
+from lightning_app.analysis.motion import Forms, acceleration_units
 from lightning_app.analysis.processing import Processing
-from lightning_app.analysis.settings import Measuring
 from lightning_app.numerics import long_records, long_spectra
 from lightning_app.numerics.draws import Draws
 from lightning_app.numerics.evolutionary import EvolutionarySpectrum
-from lightning_app.numerics.record import Floats, Record
+from lightning_app.numerics.record import Floats
 from lightning_app.numerics.spectra import FourierSpectrum
 
 LONG_SAMPLES = 200_000
@@ -29,28 +27,12 @@ def _reach(processing: Processing) -> int:
     return round(REACH_CYCLES / highpass_hz / processing.record.dt_s) if highpass_hz else 0
 
 
-@dataclass(frozen=True, eq=False)
-class LongMotion:
+class LongMotion(Forms[Draws]):
     """A `Motion` whose forms are `Draws`."""
-
-    record: Record
-    settings: Measuring
-    processing: Processing
-    whole: Draws
-    shared: slice
-    example: Floats
-
-    @property
-    def dt_s(self) -> float:
-        return self.record.dt_s
 
     @cached_property
     def recorded(self) -> Draws:
         return self.whole.during(self.shared.start, self.shared.stop)
-
-    @property
-    def signal(self) -> Draws:
-        return getattr(self, signal_form(self.processing))
 
     @cached_property
     def acceleration(self) -> Draws:

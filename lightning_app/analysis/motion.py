@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Generic, TypeVar
 
 from lightning_app.analysis.processing import Processing
 from lightning_app.analysis.settings import Measuring
@@ -13,6 +14,8 @@ from lightning_app.numerics.measures import of_motion
 from lightning_app.numerics.record import SI_UNITS, Floats, Record
 
 SLOWEST_ACCELEROGRAM_DT_S = 0.1
+
+Form = TypeVar("Form")
 
 
 def is_seismic(record: Record) -> bool:
@@ -40,8 +43,8 @@ def signal_form(processing: Processing) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Motion:
-    """A few draws of one channel. Each form is (draw, time), and is computed once for all the measures that take it.
+class Forms(Generic[Form]):
+    """Draws of one channel in the forms that measures take. Each form is computed once for all of them.
 
     Attributes:
         whole: The draws as recorded, at the channel's full length.
@@ -52,7 +55,7 @@ class Motion:
     record: Record
     settings: Measuring
     processing: Processing
-    whole: Floats
+    whole: Form
     shared: slice
     example: Floats
 
@@ -61,12 +64,16 @@ class Motion:
         return self.record.dt_s
 
     @property
-    def recorded(self) -> Floats:
-        return self.whole[:, self.shared]
+    def signal(self) -> Form:
+        return getattr(self, signal_form(self.processing))
+
+
+class Motion(Forms[Floats]):
+    """A few draws, with each form as (draw, time)."""
 
     @property
-    def signal(self) -> Floats:
-        return getattr(self, signal_form(self.processing))
+    def recorded(self) -> Floats:
+        return self.whole[:, self.shared]
 
     @property
     def acceleration(self) -> Floats:

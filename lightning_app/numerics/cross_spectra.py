@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lightning_app.numerics.draws import Draws, together
 from lightning_app.numerics.record import Floats
-from lightning_app.numerics.spectra import peak, psd, quotient, usual_segment_s, welch
+from lightning_app.numerics.spectra import psd, quarter_s, quotient, usual_segment_s, welch
 
 RATIO_SEGMENT_S = 40.96  # ten cycles of 0.25 Hz, as the SESAME guidelines ask of a site's frequency
 RATIO_CYCLES = 10
@@ -31,12 +31,10 @@ class Relation(NamedTuple):
 
 
 class SiteRatio(NamedTuple):
-    """H/V as (..., frequency), with the frequency and the height of its highest point as (...)."""
+    """H/V as (..., frequency)."""
 
     frequency_hz: Floats
     ratio: Floats
-    peak_hz: Floats
-    peak: Floats
 
 
 def cross_density(
@@ -55,7 +53,7 @@ def relation(
     """
     one, other = together([first, second], dt_s)
     samples = one.reference.size
-    segment_s = min(segment_s or usual_segment_s(samples, dt_s), max(samples // 4, 2) * dt_s)
+    segment_s = min(segment_s or usual_segment_s(samples, dt_s), quarter_s(samples, dt_s))
     frequency_hz, cross = cross_density(one, other, dt_s, segment_s)
     power, other_power = (psd(channel, dt_s, 1 / frequency_hz[1]).density for channel in (one, other))
     coherence = np.minimum(quotient(np.abs(cross) ** 2, power * other_power), 1)
@@ -98,4 +96,4 @@ def horizontal_to_vertical(
     frequency_hz = top_hz * 2 ** np.linspace(-octaves, 0, round(octaves * RATIO_POINTS_PER_OCTAVE) + 1)
     window = np.sinc(KONNO_OHMACHI_B / np.pi * np.log10(bins_hz[1:, None] / frequency_hz)) ** 4
     ratio = np.sqrt(quotient((north + east)[..., 1:] @ window / 2, up[..., 1:] @ window))
-    return SiteRatio(frequency_hz, ratio, *peak(frequency_hz, ratio))
+    return SiteRatio(frequency_hz, ratio)

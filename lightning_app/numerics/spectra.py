@@ -60,6 +60,11 @@ def usual_segment_s(samples: int, dt_s: float) -> float:
     return min(samples, max(MIN_SEGMENT_SAMPLES, min(round(SEGMENT_S / dt_s), samples // 4))) * dt_s
 
 
+def quarter_s(samples: int, dt_s: float) -> float:
+    """The longest segment of which a record holds enough to average."""
+    return max(samples // 4, 2) * dt_s
+
+
 def segment_for(values: ArrayLike, dt_s: float) -> float:
     """The Welch segment, in seconds, for one complete record.
 

@@ -5,6 +5,7 @@ from scipy import signal
 
 from lightning_app import InputError
 from lightning_app.numerics.cross_spectra import coherency, horizontal_to_vertical, relation
+from lightning_app.numerics.spectra import peak
 
 RNG = np.random.default_rng(0)
 
@@ -38,8 +39,9 @@ def test_h_over_v_finds_a_sites_resonance_however_the_sensor_is_turned():
     site = signal.iirpeak(2, Q=2, fs=50)
     north, east = (side + 4 * signal.lfilter(*site, side) for side in (north, east))
     found = horizontal_to_vertical(north, east, up, 0.02)
-    assert found.peak_hz == pytest.approx([2, 2], rel=0.06)
-    assert found.peak == pytest.approx([5, 5], rel=0.08)
+    peak_hz, height = peak(*found)
+    assert peak_hz == pytest.approx([2, 2], rel=0.06)
+    assert height == pytest.approx([5, 5], rel=0.08)
     turned = horizontal_to_vertical(0.6 * north + 0.8 * east, 0.6 * east - 0.8 * north, up, 0.02)
     np.testing.assert_allclose(turned.ratio, found.ratio)
 
