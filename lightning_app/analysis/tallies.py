@@ -63,10 +63,15 @@ class Marks:
     longest_s: float
 
     @classmethod
-    def of(cls, trial: Trial, rng: np.random.Generator) -> Self:
-        simple = {name: _quantities(Trial.of_fill(trial.truth, trial.damaged, fill)) for name, fill in FILLS.items()}
+    def of(cls, trial: Trial, rng: np.random.Generator, partners: Sequence[Trial] = ()) -> Self:
+        """`partners` are the trials of other channels over the same time. The first complete one is mixed in."""
+        trials = [trial, *[each for each in partners if not each.truth.lost.any()][:1]]
+        simple = {
+            name: _quantities(*(Trial.of_fill(each.truth, each.damaged, fill) for each in trials))
+            for name, fill in FILLS.items()
+        }
         columns = {}
-        for key, compared in _quantities(trial).items():
+        for key, compared in _quantities(*trials).items():
             places = np.flatnonzero(trial.hidden) if key[0] == "samples" else np.arange(compared.truth.size)
             columns[key] = {
                 "place": places.astype(float),
@@ -102,10 +107,12 @@ class Check:
         return cls(pattern, damage, tallies)
 
 
-def _quantities(trial: Trial) -> dict[tuple[str, str], Compared]:
+def _quantities(trial: Trial, partner: Trial | None = None) -> dict[tuple[str, str], Compared]:
     found = {("samples", trial.truth.units): trial.samples}
     if not trial.truth.lost.any():
         found["PSD", "dB"] = trial.psd_db
         if trial.truth.quantity == "acceleration":
             found["PSA", "dB"] = trial.psa_db
+        if partner:
+            found["mixed PSD", "dB"] = trial.mixed_psd_db(partner)
     return found

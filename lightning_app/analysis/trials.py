@@ -69,10 +69,7 @@ class Trial:
     @cached_property
     def psd(self) -> Spectrum:
         """The truth's, and then each draw's."""
-        records, dt_s = np.vstack([self.truth.values, self.ensemble]), self.truth.dt_s
-        frequency_hz, density = psd(records, dt_s, usual_segment_s(self.truth.values.size, dt_s))
-        kept = frequency_hz <= TOP_SHARE_OF_NYQUIST * 0.5 / dt_s
-        return Spectrum(frequency_hz[kept], density[:, kept])
+        return _scored_psd(self._records, self.truth.dt_s)
 
     @cached_property
     def psd_db(self) -> Compared:
@@ -81,8 +78,17 @@ class Trial:
     @cached_property
     def psa_db(self) -> Compared:
         """The 5%-damped response spectrum."""
-        records = np.vstack([self.truth.values, self.ensemble]) - self.truth.values.mean()
+        records = self._records - self.truth.values.mean()
         return Compared.of_rows(_decibels(response_spectrum(records, self.truth.dt_s, PERIODS_S) ** 2))
+
+    def mixed_psd_db(self, other: "Trial") -> Compared:
+        """The PSDs of the sum and the difference of two channels, each scaled to unit variance.
+
+        Draws that ignore how the channels move together get these wrong, however good each channel's own may be.
+        """
+        mine, theirs = (trial._records / trial.truth.values.std() for trial in (self, other))
+        densities = [_scored_psd(mine + sign * theirs, self.truth.dt_s).density for sign in (1, -1)]
+        return Compared.of_rows(_decibels(np.hstack(densities)))
 
     def scores(self, levels: Sequence[float] = (0.95,)) -> dict[str, Floats]:
         """The journal paper's scores and the CRPS, value by value, for the record scaled to unit variance."""
@@ -102,6 +108,11 @@ class Trial:
             found[coverage_name(level, "time")] = scores.covered(*self.samples, level).astype(float)
             found[coverage_name(level, "frequency")] = scores.covered(*density, level).astype(float)
         return found
+
+    @property
+    def _records(self) -> Floats:
+        """The truth, and then each draw."""
+        return np.vstack([self.truth.values, self.ensemble])
 
 
 def run_trials(
@@ -125,6 +136,12 @@ def mean_scores(each: Sequence[Mapping[str, Floats]]) -> dict[str, float]:
 
 def coverage_name(level: float, domain: str) -> str:
     return f"p{100 * level:.0f}_{domain}"
+
+
+def _scored_psd(records: Floats, dt_s: float) -> Spectrum:
+    frequency_hz, density = psd(records, dt_s, usual_segment_s(records.shape[1], dt_s))
+    kept = frequency_hz <= TOP_SHARE_OF_NYQUIST * 0.5 / dt_s
+    return Spectrum(frequency_hz[kept], density[:, kept])
 
 
 def _decibels(power: Floats) -> Floats:

@@ -63,10 +63,13 @@ def check(
         raise InputError("; ".join(map(damage.objection, named)) or f"there is no channel among {components}")
 
     trials = 1 if pattern == "clip" else trials
+    places = dict(zip(recording, recording.places, strict=True))
     for number in range(trials):
         rngs: dict[Record, np.random.Generator] = {channel: channel.rng(seed, number, 1) for channel in marks}
         damaged = damage.of_channels(recording, rngs)
-        for trial in run_trials(recording, damaged, drawing, lambda done: progress(done / trials)):
-            marks[trial.truth].append(Marks.of(trial, rngs[trial.truth]))
+        done = run_trials(recording, damaged, drawing, lambda share: progress(share / trials))
+        for index, trial in enumerate(done):
+            partners = [each for each in done[index + 1 :] + done[:index] if places[each.truth] == places[trial.truth]]
+            marks[trial.truth].append(Marks.of(trial, rngs[trial.truth], partners))
     checks = {channel.component: Check.of(pattern, found) for channel, found in marks.items()}
     return checks if isinstance(record, Recording) else checks[record.component]

@@ -134,3 +134,22 @@ def test_channels_are_hidden_at_once_only_if_they_were_lost_at_once(second_gap, 
     for one in checks.values():
         errors = one.outcomes[0].errors
         assert (errors["mean"] < 0.5 * errors["zero_fill"]) == seen
+
+
+def test_the_mixed_psd_shows_draws_that_lose_how_channels_move_together():
+    source = autoregression().values
+    noisy = source + 0.05 * np.random.default_rng(1).normal(size=(2, source.size))
+    recording = Recording(tuple(Record(each, 0.02, component=name) for name, each in zip("ab", noisy, strict=True)))
+    together, apart = (
+        check(recording, "default", "gaps", share=0.1, trials=2, apart=apart)["a"].outcomes[-1]
+        for apart in (False, True)
+    )
+    assert together.quantity == "mixed PSD"
+    assert together.coverage() > 0.85 and apart.coverage() < 0.65
+    assert together.errors["crps"] < 0.2 * apart.errors["crps"]
+
+
+def test_channels_over_different_times_are_not_mixed():
+    channels = (replace(autoregression(samples), component=name) for name, samples in (("a", 600), ("b", 500)))
+    checks = check(Recording(tuple(channels)), Exact(), "random", trials=1)
+    assert [tally.quantity for tally in checks["a"].outcomes] == ["samples", "PSD"]
