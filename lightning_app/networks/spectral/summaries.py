@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lightning_app.numerics.gaussian.fields import MAX_SPREAD, SCALES, Belief, fields, skewed
+from lightning_app.numerics.gaussian.fields import SCALES, Belief, fields, own_and_shared, skewed
 from lightning_app.numerics.gaussian.grid import SHARE
 
 DRAWS = 8
@@ -41,8 +41,7 @@ def _drawn(belief: Belief[Tensor], counts: list[int], rng: np.random.Generator) 
     """(draw, channel, frame, knot) of ln S."""
     channels, frames, knots = belief.centre.shape
     scene_of = channels + np.repeat(np.arange(len(counts)), counts)
-    spread = belief.spread / (belief.spread.norm(dim=-1, keepdim=True) / MAX_SPREAD).clamp(min=1)
-    own, shared = spread * (1 + 1e-6 - belief.loading**2).sqrt(), spread * belief.loading
+    own, shared = own_and_shared(belief)
     errors = torch.zeros_like(belief.centre)
     for scale, own_size, shared_size in zip(SCALES, own.unbind(-1), shared.unbind(-1), strict=True):
         units = torch.from_numpy(fields(DRAWS * (channels + len(counts)), frames, *scale, rng)).to(errors.dtype)

@@ -44,13 +44,13 @@ class Errors:
 
     def __init__(self, belief: Belief[Floats], weights: Floats) -> None:
         """`weights` is (channel, frame, knot), on any scale."""
-        spread = belief.spread / (np.linalg.norm(belief.spread, axis=-1, keepdims=True) / MAX_SPREAD).clip(1)
-        parts = (spread * np.sqrt(1 - belief.loading**2), spread * belief.loading)
-        own, shared = (np.moveaxis(part, -1, 0).copy() for part in parts)
-        self._fields = list(zip(SCALES, own, shared, strict=True))
+        own, shared = (np.moveaxis(part, -1, 0) for part in own_and_shared(belief))
+        # Each field is its scale, its size in every cell, and how many independent ones the channels have.
+        parts = [(np.hypot(own, shared), 1)] if len(weights) == 1 else [(own, len(weights)), (shared, 1)]
+        self._fields = [(*pair, count) for sizes, count in parts for pair in zip(SCALES, sizes.copy(), strict=True)]
         covariance = sum(
-            own * _correlated(own * weights, *scale) + shared * _correlated((shared * weights).sum(0)[None], *scale)
-            for scale, own, shared in self._fields
+            size * _correlated((size * weights).reshape(count, -1, *weights.shape[1:]).sum(1), *scale)
+            for scale, size, count in self._fields
         )
         deviation = np.sqrt((weights * covariance).sum() + 1e-300)
         self._weights, self._per_level = weights / deviation, covariance / deviation
@@ -58,10 +58,16 @@ class Errors:
     def drawn(self, level: float, rng: np.random.Generator) -> Floats:
         """(channel, frame, knot). With a standard normal `level`, this is a plain draw."""
         total = np.zeros(self._weights.shape)
-        for scale, own, shared in self._fields:
-            unit = fields(len(total) + 1, total.shape[1], *scale, rng)
-            total += own * unit[1:] + shared * unit[0]
+        for scale, size, count in self._fields:
+            total += size * fields(count, total.shape[1], *scale, rng)
         return total + (level - (self._weights * total).sum()) * self._per_level
+
+
+def own_and_shared(belief: Belief[Any]) -> tuple[Any, Any]:
+    """The spreads of each channel's own fields, and of those that all share: of arrays or of tensors."""
+    total = (belief.spread**2).sum(-1)[..., None]
+    spread = belief.spread / (total / MAX_SPREAD**2).clip(1) ** 0.5
+    return spread * (1 + 1e-6 - belief.loading**2) ** 0.5, spread * belief.loading
 
 
 def skewed(errors: Any, skew: Any) -> Any:

@@ -56,7 +56,7 @@ class Posterior:
         realisation, rng = pair % len(self.beliefs), streams(_MODEL, pair)
         stratum = streams(_LEVELS).permutation(PAIRS)[pair]
         level = rng.choice([-1, 1]) * special.ndtri((stratum + 0.5) / (2 * PAIRS))
-        errors = self._errors[realisation].drawn(level, rng)
+        errors = self._errors.drawn(level, rng)
         fills = {channel: np.empty((indices.size, self.observations[channel].places.size)) for channel in self._filters}
         for odd in np.unique(indices % 2):
             rows, sign, rng = indices % 2 == odd, (-1) ** odd, streams(_LINKS, pair)
@@ -83,12 +83,13 @@ class Posterior:
         return max(order * int(needed.sum()) for order, needed in self._filters.values()) * (1 + len(self.fits))
 
     @cached_property
-    def _errors(self) -> list[Errors]:
-        """For each realisation. Their level is weighted by where each channel's lost power lies."""
+    def _errors(self) -> Errors:
+        """Of the realisations' mean, since they differ little in spread. The level is weighted by where each channel's lost power lies."""
         lost = per_frame(np.stack([_lost_counts(self.observations, [each]) for each in range(len(self.observations))]))
-        power = lost[..., None] * np.exp(self.beliefs[0].centre) * SHARE
+        belief = Belief(*(sum(parts) / len(parts) for parts in zip(*self.beliefs, strict=True)))
+        power = lost[..., None] * np.exp(belief.centre) * SHARE
         weights = power / (power.sum((1, 2), keepdims=True) + 1e-300) * lost.sum(1)[:, None, None]
-        return [Errors(belief, weights) for belief in self.beliefs]
+        return Errors(belief, weights)
 
     @cached_property
     def _filters(self) -> dict[int, tuple[int, Mask]]:
