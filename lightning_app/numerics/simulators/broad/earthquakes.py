@@ -63,9 +63,9 @@ class Earthquake:
         steady = (
             self._source(frequency_hz, rng)
             + self._path_and_site(frequency_hz, rng)
-            + ripples(rng, rng.uniform(0.3, 0.85))
+            + ripples(rng, rng.uniform(0.25, 0.8))
         )
-        steady = steady + np.stack([ripples(rng, 0.5) for _ in vertical]) + vertical * rng.normal(0.5, 0.4) * octaves
+        steady = steady + np.stack([ripples(rng, 0.62) for _ in vertical]) + vertical * rng.normal(0.5, 0.4) * octaves
         steady -= steady.max(-1, keepdims=True)
         since_s = np.arange(frames)[:, None] * frame_s - onset_s
         spectra = steady + np.log(self._arrivals(since_s, frequency_hz, octaves, vertical, rng) + 1e-16)
@@ -73,13 +73,13 @@ class Earthquake:
         # Scattering makes the power flicker: less where many short waves average out, and more where little is left.
         depth = -np.maximum.accumulate(steady[..., ::-1], -1)[..., ::-1].clip(-15) / 15
         flicker = np.zeros_like(spectra)
-        for seconds, knots, size in ((0.25, 40, 0.45), (1.2, 40, 0.4), (0.3, 10, 0.6), (1.0, 6, 0.6), (3, 3, 0.55)):
+        for seconds, knots, size in ((0.25, 40, 0.34), (1.2, 40, 0.36), (0.3, 10, 0.6), (1.0, 6, 0.6), (3, 3, 0.55)):
             length = max(seconds * rng.lognormal(0, 0.4) / frame_s, 0.6)
             flicker += rng.uniform(0.15, 1) * size * kindred_fields(channels, frames, (length, knots), rng)
         # The few direct waves of the strong phase are more erratic than the many that make up a coda.
         level = log_power(spectra)
         erratic = 0.7 + rng.uniform(0, 0.9) * np.exp((level - level.max(1, keepdims=True)) / 2)
-        by_band = np.exp(-rng.uniform(0, 0.35) * octaves.clip(-1, 1.5)) + rng.uniform(0, 1.2) * depth**2
+        by_band = np.exp(-rng.uniform(0.05, 0.42) * octaves.clip(-1, 1.5)) + rng.uniform(0, 1.2) * depth**2
         spectra += rng.lognormal(-0.05, 0.3) * by_band * erratic * flicker
         spectra -= spectra.max((1, 2), keepdims=True)
         if rng.random() < 0.68:

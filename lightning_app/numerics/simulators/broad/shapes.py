@@ -26,7 +26,7 @@ def resonance(ratio: Floats, damping: float) -> Floats:
 
 def ripples(rng: np.random.Generator, strength: float) -> Floats:
     """(1, knot): steady departures from a smooth spectrum, from fine to broad."""
-    sizes = ((1.2, 0.6), (3, 0.9), (8, 1.0))
+    sizes = ((1.2, 0.55), (3, 0.72), (8, 0.85))
     return strength * np.sum(
         [rng.uniform(0.15, 1) * size * fields(1, 1, np.inf, knots, rng)[0] for knots, size in sizes], 0
     )

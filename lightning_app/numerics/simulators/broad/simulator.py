@@ -38,7 +38,7 @@ class Broad:
         channels = rng.choice([1, 2, 3, 5], p=[0.58, 0.18, 0.23, 0.01])
         if is_earthquake:
             rates_hz = [50, 100, 200, log_uniform(rng, 20, 500)]
-            dt_s = 1 / rng.choice(rates_hz, p=[0.4, 0.4, 0.13, 0.07] if channels == 1 else [0.68, 0.22, 0.05, 0.05])
+            dt_s = 1 / rng.choice(rates_hz, p=[0.38, 0.37, 0.19, 0.06] if channels == 1 else [0.68, 0.22, 0.05, 0.05])
             quake = Earthquake.drawn(rng)
             onset_s, length_s = _window(quake, rng)
             samples = self._length(length_s / dt_s, channels, rng)
@@ -100,7 +100,7 @@ def _recorded(
     grid = frequencies(frames).clip(1e-5)
     causal, two_way = filters(np.r_[FREQUENCY, grid], dt_s, is_earthquake, rng)
     response = minimum_phase(causal[KNOTS.size :]) + two_way[KNOTS.size :] / 2
-    roughness = max(0, rng.uniform(-0.4, 0.45))
+    roughness = max(0, rng.uniform(-0.6, 0.42))
     motions, bursts = zip(*(synthesise(spectrum, response, roughness, rng) for spectrum in spectra), strict=True)
     values = np.stack(motions)[:, :samples]
     power = np.exp(spectra + np.stack(bursts) + (causal + two_way)[: KNOTS.size])
