@@ -1,9 +1,9 @@
-# The default method. The shipped weights carry on from those of 0.1.0; docs/method.md has the command.
+# The default method. The shipped weights carry on from earlier ones; docs/method.md has the command.
 name: default
 model:
   class_path: lightning_app.glue.training.spectral_module.SpectralModule
   init_args:
-    learning_rate: 0.0014
+    learning_rate: 0.0011
 data:
   class_path: lightning_app.glue.training.spectral_data.SpectralData
   init_args:
@@ -12,8 +12,8 @@ data:
     batch_size: 3
     epoch_batches: 200
     lost_ends: 0.05
-    seed: 2
+    seed: 3
 trainer:
-  max_epochs: 42
-  check_val_every_n_epoch: 7
+  max_epochs: 30
+  check_val_every_n_epoch: 10
   gradient_clip_val: 12.0  # a tighter clip mutes the records with large errors, and leaves the bands too narrow

@@ -84,7 +84,7 @@ class Posterior:
 
     @cached_property
     def _errors(self) -> Errors:
-        """Of the realisations' mean, since they differ little in spread. The level is weighted by where each channel's lost power lies."""
+        """Of the realisations' mean, as they differ little in spread. Their level is weighted by the lost power."""
         lost = per_frame(np.stack([_lost_counts(self.observations, [each]) for each in range(len(self.observations))]))
         belief = Belief(*(sum(parts) / len(parts) for parts in zip(*self.beliefs, strict=True)))
         power = lost[..., None] * np.exp(belief.centre) * SHARE

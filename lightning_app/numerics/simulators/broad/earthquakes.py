@@ -63,9 +63,9 @@ class Earthquake:
         steady = (
             self._source(frequency_hz, rng)
             + self._path_and_site(frequency_hz, rng)
-            + ripples(rng, rng.uniform(0.25, 0.8))
+            + ripples(rng, log_uniform(rng, 0.15, 0.8))
         )
-        steady = steady + np.stack([ripples(rng, 0.62) for _ in vertical]) + vertical * rng.normal(0.5, 0.4) * octaves
+        steady = steady + np.stack([ripples(rng, 0.55) for _ in vertical]) + vertical * rng.normal(0.5, 0.4) * octaves
         steady -= steady.max(-1, keepdims=True)
         since_s = np.arange(frames)[:, None] * frame_s - onset_s
         spectra = steady + np.log(self._arrivals(since_s, frequency_hz, octaves, vertical, rng) + 1e-16)
@@ -92,19 +92,19 @@ class Earthquake:
         return low_pass(corners_hz[0] / frequency_hz, 1) + low_pass(min(corners_hz[1], 8) / frequency_hz, 1)
 
     def _path_and_site(self, frequency_hz: Floats, rng: np.random.Generator) -> Floats:
-        quality = log_uniform(rng, 120, 900) * frequency_hz ** rng.uniform(0.3, 0.8)
+        quality = log_uniform(rng, 160, 900) * frequency_hz ** rng.uniform(0.3, 0.8)
         path = -2 * np.pi * frequency_hz * self.path_km / (SHEAR_SPEED_KM_S * quality)
         stiffness = np.log(self.vs30_m_s / 400)
         # Kappa is the slope at 10 Hz. Real spectra bend away from a straight line, mostly upwards.
-        kappa_s, bend = rng.lognormal(np.log(0.04) - 0.4 * stiffness, 0.55), rng.uniform(0.35, 1.2)
+        kappa_s, bend = rng.lognormal(np.log(0.043) - 0.35 * stiffness, 0.4), rng.uniform(0.55, 1.15)
         site = -2 * np.pi * kappa_s * 10 * (frequency_hz / 10) ** bend / bend
         first_mode_hz = rng.lognormal(np.log(2.3) + stiffness, 0.7)
         site += low_pass(first_mode_hz / frequency_hz, 1) * rng.uniform(0, 0.35)
         if rng.random() < 0.55 - 0.3 * stiffness:  # soft soil
-            site += low_pass(frequency_hz / (first_mode_hz * rng.uniform(1, 4)), 2) * rng.uniform(0, 0.9)
+            site += low_pass(frequency_hz / (first_mode_hz * rng.uniform(1, 4)), 2) * 0.8 * rng.random() ** 2
         for mode in range(rng.integers(4)):
             ratio = frequency_hz / (first_mode_hz * (2 * mode + 1) * rng.lognormal(0, 0.2))
-            site += np.log1p(log_uniform(rng, 0.5, 9) * resonance(ratio, log_uniform(rng, 0.06, 0.35)))
+            site += np.log1p(log_uniform(rng, 0.4, 6) * resonance(ratio, log_uniform(rng, 0.06, 0.35)))
         return path + site
 
     def _arrivals(
@@ -146,7 +146,7 @@ class Earthquake:
             period_s = rng.lognormal(0.6 * (self.magnitude - 6.3), 0.6)
             band = np.exp(-2 * np.log(frequency_hz * period_s) ** 2)
             pulse = _pulse((since_s - rng.uniform(0, 0.4) * duration_s) / (period_s / 2), 2)
-            power += log_uniform(rng, 2, 20) * np.where(vertical, 0.2, 1) * polarised(0.8) * band * pulse
+            power += log_uniform(rng, 1, 14) * np.where(vertical, 0.2, 1) * polarised(0.8) * band * pulse
         if rng.random() < 0.45:  # surface waves
             band = np.exp(-((np.log(frequency_hz / log_uniform(rng, 0.15, 1.5)) / rng.uniform(0.4, 1)) ** 2))
             train = _pulse(since_s / (duration_s * rng.uniform(0.6, 2) + 2), 1.5)

@@ -13,7 +13,7 @@ def filters(frequency: Floats, dt_s: float, is_earthquake: bool, rng: np.random.
     both = np.zeros((2, frequency.size))
     frequency_hz = frequency / dt_s
     if is_earthquake and rng.random() < 0.8:
-        corner_hz = log_uniform(rng, 0.03, 0.5)
+        corner_hz = log_uniform(rng, 0.02, 0.4)
         both[rng.integers(2)] += low_pass(corner_hz / frequency_hz, rng.choice([2, 4, 5, 8])).clip(-14)
     if is_earthquake and rng.random() < 0.45:
         both[rng.integers(2)] += low_pass(frequency_hz / log_uniform(rng, 13, 60), rng.choice([2, 2, 4, 4, 8]))
@@ -57,7 +57,7 @@ def faded(values: Floats, power: Floats, rng: np.random.Generator) -> tuple[Floa
 def stored(values: Floats, power: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Add hum and rounding to (channel, time), and to its spectrum."""
     rms = values.std()
-    if rng.random() < 0.08:
+    if rng.random() < 0.06:
         frequency = log_uniform(rng, 0.005, 0.45)
         amplitude = rms * (log_uniform(rng, 1e-3, 0.3) if rng.random() < 0.8 else log_uniform(rng, 1, 1e3))
         phase = frequency * np.arange(values.shape[1]) + rng.random((len(values), 1))
