@@ -273,6 +273,23 @@ def test_the_lost_ends_of_an_earthquake_are_quiet_before_and_dying_away_after():
     assert np.median(early[:, -400:].std(1)) < 2 * truth[-400:].std()
 
 
+def test_a_lightly_damped_mode_rings_on_through_gaps_within_its_band():
+    radius, rng = np.exp(-2 * np.pi * 0.01 * 0.01), np.random.default_rng(0)
+    ringing = signal.lfilter([1], [1, -2 * radius * np.cos(2 * np.pi * 0.01), radius**2], rng.standard_normal(9000))
+    truth, lost = ringing[3000:], np.arange(6000) % 1000 // 200 == 2
+    ensemble = draws(np.where(lost, np.nan, truth))[:, lost]
+    assert (ensemble.mean(0) - truth[lost]).std() < 0.25 * truth.std()
+    assert covered(ensemble, truth[lost]).mean() > 0.9 and ensemble.std(0).mean() < 0.3 * truth.std()
+
+
+def test_a_record_without_long_periods_fixes_the_sum_of_a_few_lost_samples():
+    high_pass = signal.butter(4, 0.4, "high", fs=100, output="sos")
+    truth = signal.sosfilt(high_pass, np.random.default_rng(0).standard_normal(5000))[2000:]
+    sums = draws(without(truth, slice(1500, 1508)))[:, 1500:1508].sum(1)
+    assert sums.std() < 0.6 * np.sqrt(8)  # of eight independent samples; a filter of order 128 leaves 0.8
+    assert abs(sums.mean() - truth[1500:1508].sum()) < 3 * sums.std()
+
+
 def test_a_slow_swell_is_carried_through_a_long_gap_at_a_fast_rate():
     rng = np.random.default_rng(0)
     swell = signal.sosfilt(signal.butter(2, [1 / 1100, 1 / 900], "band", fs=1, output="sos"), rng.normal(size=50_000))

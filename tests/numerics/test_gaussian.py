@@ -239,6 +239,14 @@ def test_rails_match_the_truncated_normal(cut):
     assert mapped_above(normal, np.array(cut)) == pytest.approx(known.ppf(stats.norm.cdf(normal)))
 
 
+def test_the_sites_of_another_spectrum_lead_to_the_same_clipped_samples():
+    observation = Observation.of(Record(autoregression(400, seed=3).clip(-3, 3), 0.01, clip=(-3, 3)))
+    spectrum = its_log_spectrum(400, observation.scale)
+    afresh, other = (alone(observation, Whitener(spectrum + change, 400)) for change in (0, -1.5))
+    started = Conditional([observation], {0: Whitener(spectrum, 400)}, {}, sites=[other.sites])
+    assert np.abs(started.mean - afresh.mean).max() < 0.15 * np.abs(other.mean - afresh.mean).max()
+
+
 @pytest.mark.parametrize(("max_exact", "tolerance"), [(rails.MAX_EXACT, 0.08), (0, 0.15)])
 def test_clipped_draws_match_rejection_sampling(monkeypatch, max_exact, tolerance):
     monkeypatch.setattr(rails, "MAX_EXACT", max_exact)

@@ -18,6 +18,7 @@ from lightning_app.numerics.gaussian.resonances import drive_gain, find_mode, mo
 from lightning_app.numerics.record import Floats
 
 DEEPEST = 14.0  # how far in ln S a remainder may lie below its channel; further, and the channels' system is singular
+MODE_DOUBT = 2.0  # on the spread of what drives a mode, which training never showed the network
 
 
 @torch.inference_mode()
@@ -26,13 +27,14 @@ def infer(refiner: Refiner, scene: Scene, masks: Tensor, spread: float) -> Poste
 
     The realisations differ in the last pass. Those before it only look for good whiteners, with the mean weights.
     Halfway, the channels are tried for links; if there are any, the passes begin again for the remainders.
+    If not, one pass is left out, which changes no score.
     """
     search, last = _Search(refiner, scene), len(refiner.place) - 1
     halfway = (last + 1) // 2
     with torch.autocast(refiner.place.device.type, enabled=False):
         for index in range(halfway):
             search.correct(index)
-        for index in range(min(1, halfway) if search.link() else halfway, last):
+        for index in range(min(1, halfway) if search.link() else halfway + 1, last):
             search.correct(index)
         return search.posterior(last, masks, spread)
 
@@ -85,15 +87,18 @@ class _Search:
     def posterior(self, index: int, masks: Tensor, spread: float) -> Posterior:
         inputs, beliefs = self._refiner.inputs([self._found]), []
         skips = self._refiner.encode(inputs, index, self._memory)
+        modes = [child for child, fit in self._fits.items() if fit.link.parents == (child,)]
+        doubt = np.where(np.isin(np.arange(len(self._trials)), modes), MODE_DOUBT * spread, spread)
         for mask in masks.split(1, dim=1):
             change, _ = self._refiner.decode(inputs, skips, mask.expand(-1, len(self._trials), -1))
             centre, skew, spreads, loading = map(_array, change)
-            beliefs.append(Belief(self._trials + centre, skew, spread * spreads, loading))
+            beliefs.append(Belief(self._trials + centre, skew, doubt[:, None, None, None] * spreads, loading))
         models, offsets = self._found.conditionals, np.zeros(len(self._trials))
         for model in models:
             offsets[model.members] = model.offsets
         best = self._by_channel([model.mean for model in models])
-        return Posterior(self._scene.observations, beliefs, self._least, self._fits, offsets, best)
+        sites = self._by_channel([model.sites for model in models])
+        return Posterior(self._scene.observations, beliefs, self._least, self._fits, offsets, best, sites)
 
     def _refitted(self, child: int, filled: Floats) -> Fit:
         fit, whitener = self._fits[child], self._found.whiteners[child]

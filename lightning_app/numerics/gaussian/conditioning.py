@@ -54,10 +54,11 @@ def conditionals(
     whiteners: Mapping[int, Whitener],
     links: Mapping[int, Link],
     offsets: Floats | None = None,
+    sites: Sequence[Floats] | None = None,
 ) -> list["Conditional"]:
     """One for each group of the channels that have a whitener."""
     return [
-        Conditional(observations, {channel: whiteners[channel] for channel in members}, links, offsets)
+        Conditional(observations, {channel: whiteners[channel] for channel in members}, links, offsets, sites)
         for members in groups(observations, links)
         if members[0] in whiteners
     ]
@@ -74,11 +75,13 @@ class Conditional:
         links: Of the channels that have parents.
         offsets: (channel,) the mean of each channel or remainder. If None they are fitted, by generalised least
             squares: a plain mean is too noisy for a record's quiet start.
+        sites: For each channel, the `sites` found under a like spectrum, which save most of the search for these.
 
     Attributes:
         members: The indices of the channels, in the order of every array of shape (member, ...).
         offsets: (member,).
         mean: (lost,) the best fill.
+        sites: (2, lost), what stands in for the rails of clipped samples; see `Rails`.
         residual: (member, time) the whitened remainders with that fill.
     """
 
@@ -88,6 +91,7 @@ class Conditional:
         whiteners: Mapping[int, Whitener],
         links: Mapping[int, Link],
         offsets: Floats | None = None,
+        sites: Sequence[Floats] | None = None,
     ) -> None:
         self.members = list(whiteners)
         mine = [observations[channel] for channel in self.members]
@@ -113,9 +117,12 @@ class Conditional:
 
         shift = -self._correlate(known[:, None])
         side, rail = np.concatenate([[each.side, each.rail] for each in mine], axis=1)[:, in_time]
-        self._rails = Rails(self._precision, shift[:, 0], side, rail) if side.any() else None
+        self.sites = np.zeros((2, places.size))
+        if sites is not None:
+            self.sites = np.concatenate([sites[channel] for channel in self.members], axis=1)[:, in_time]
+        self._rails = Rails(self._precision, shift[:, 0], side, rail, self.sites) if side.any() else None
         if self._rails:
-            self._precision = self._rails.precision
+            self._precision, self.sites = self._rails.precision, self._rails.sites
         self.mean = self._rails.mean if self._rails else self._precision.solve(shift)[:, 0]
         self._known = known
 

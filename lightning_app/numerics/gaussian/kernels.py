@@ -33,37 +33,40 @@ def _add(target: Floats, factor: float, source: Floats) -> None:
 
 
 @compiled
-def levinson(correlation: Floats, orders: Indices) -> Floats:
+def levinson(correlation: Floats, early: Indices) -> Floats:
     """For each row of autocorrelations, the taps (oldest sample first) that give a unit-variance prediction error.
 
-    Each step must wait for the one before, so a few rows take turns.
+    They follow one row of taps for each of `early`: row t is of order t, from the autocorrelations `early[t]`, which
+    the recursion passes on its way. Each step must wait for the one before, so a few rows take turns.
     """
-    size = correlation.shape[1]
-    taps = np.empty((len(orders), size))
-    for first in range(0, len(orders), TAKING_TURNS):
-        wanted = orders[first : first + TAKING_TURNS].copy()
-        shape = (wanted.size, size + PADDED)
+    count, size = correlation.shape
+    taps = np.zeros((early.size + count, size))
+    taps[: min(1, early.size), -1] = 1.0
+    for first in range(0, count, TAKING_TURNS):
+        turns = min(TAKING_TURNS, count - first)
+        shape = (turns, size + PADDED)
         forward, backward, lags = np.zeros(shape), np.zeros(shape), np.zeros(shape)
-        error, left = np.ones(wanted.size), np.empty(wanted.size)  # what is left of the next lag's correlation
-        for row in range(wanted.size):
+        error, left = np.ones(turns), np.empty(turns)  # what is left of the next lag's correlation
+        for row in range(turns):
             for lag in range(1, size):
                 lags[row, lag - 1] = correlation[first + row, lag]
             forward[row, 0], backward[row, size - 1], left[row] = 1.0, 1.0, lags[row, 0]
-        for step in range(1, wanted.max() + 1):
+        for step in range(1, size):
             length, shift = np.uintp((step // PADDED + 1) * PADDED), np.uintp(size - step - 1)
-            for row in range(wanted.size):
+            for row in range(turns):
                 reflection, total = -left[row] / error[row], 0.0
-                if step > wanted[row] or not abs(reflection) < 1:  # rounding has used up the spectrum's range
+                if not abs(reflection) < 1:  # rounding has used up the spectrum's range
                     continue
                 for i in range(length):
                     ahead, behind = forward[row, i], backward[row, shift + i]
                     forward[row, i], backward[row, shift + i] = ahead + reflection * behind, behind + reflection * ahead
                     total += (behind + reflection * ahead) * lags[row, i]
                 left[row], error[row] = total, error[row] * (1 - reflection**2)
-        for row in range(wanted.size):
-            gain = 1 / np.sqrt(error[row])
-            for tap in range(size):
-                taps[first + row, tap] = gain * backward[row, tap]
+            if step < early.size and first <= early[step] < first + turns:
+                turn = early[step] - first
+                _add(taps[step], 1 / np.sqrt(error[turn]), backward[turn, :size])
+        for row in range(turns):
+            _add(taps[early.size + first + row], 1 / np.sqrt(error[row]), backward[row, :size])
     return taps
 
 
@@ -78,6 +81,16 @@ def filtered(taps: Floats, rows: Indices, weights: Floats, padded: Floats) -> Fl
             _add(blend, weights[t, 1], taps[row + 1])
             for k in range(len(padded)):
                 out[k, t] = _dot(blend, padded[k, t : t + blend.size])
+    return out
+
+
+@compiled
+def convolved(taps: Floats, other: Floats) -> Floats:
+    """The full convolution of each row of `taps` with `other`."""
+    out = np.zeros((len(taps), taps.shape[1] + other.size - 1))
+    for row in range(len(taps)):
+        for lag, factor in enumerate(other):
+            _add(out[row, lag : lag + taps.shape[1]], factor, taps[row])
     return out
 
 
@@ -183,6 +196,14 @@ def solve_upper(factor: Floats, reach: Indices, right: Floats) -> Floats:
             out[k, j] /= factor[j, width]
             _add(out[k, j - reach[j] : j], -out[k, j], row)
     return out.T.copy()
+
+
+@compiled
+def inverse_column(factor: Floats, reach: Indices, index: int) -> Floats:
+    """One column of (L·Lᵀ)⁻¹."""
+    unit = np.zeros((len(factor), 1))
+    unit[index] = 1.0
+    return solve_upper(factor, reach, solve_lower(factor, reach, unit))[:, 0]
 
 
 @compiled

@@ -20,6 +20,9 @@ PAIRS = 16  # of spectra. Draw i comes from spectrum i mod 2·PAIRS, since one f
 BAND_CELLS = 12_000_000  # of a matrix: what a longer filter, or another thread, may take the working set up to
 LINKED_BAND, MIN_ORDER = 160, 40  # linked channels get shorter filters, where their band would be wider than this
 GAPS_REMEMBERED = 1.5  # the order of a filter over the length of the longest gap
+# How far a filter looks back where gaps are short: in seconds, and the least and the greatest order.
+USUAL_MEMORY, LONG_MEMORY = (1.6, 80, 192), (4.4, 128, MAX_ORDER)
+SPARSE_SHARE, SPARSE_ROWS = 1 / 8, 4096  # the most that is lost, and in reach of it, for the long memory
 _DRAW, _MODEL, _LINKS, _LEVELS = range(4)  # random streams
 
 Streams = Callable[..., np.random.Generator]
@@ -36,6 +39,7 @@ class Posterior:
         fits: The links, by their children.
         offsets: (channel,) the mean of each channel or remainder.
         best: For each channel, the best fill (lost,) under the median spectrum.
+        sites: For each channel, what stands in for its rails under that spectrum.
         max_order: Of the draws' whiteners.
     """
 
@@ -45,6 +49,7 @@ class Posterior:
     fits: Mapping[int, Fit]
     offsets: Floats
     best: Sequence[Floats]
+    sites: Sequence[Floats]
     max_order: int = MAX_ORDER
 
     def draw(self, pair: int, indices: Indices, streams: Streams) -> dict[int, Floats]:
@@ -73,7 +78,7 @@ class Posterior:
             for channel, (order, needed) in self._filters.items()
         }
         fills: dict[int, Floats] = {}
-        for model in conditionals(self.observations, whiteners, links, self.offsets):
+        for model in conditionals(self.observations, whiteners, links, self.offsets, self.sites):
             fills |= model.by_channel(model.draw(rngs))
         return fills
 
@@ -102,7 +107,9 @@ class Posterior:
                 # A filter shorter than the gap cannot hold back its longest periods: displacement would be too large.
                 longest = int(np.diff(spans(lost > 0)).max())
                 wanted = min(int(GAPS_REMEMBERED * longest), self.max_order, BAND_CELLS // int(lost.sum()))
-                order = _affordable_order(lost, max(ORDER, wanted)) if len(members) > 1 else max(ORDER, wanted)
+                is_linked = any(each in links for each in members)
+                order = max(wanted, _least_order(lost, self.observations[0].dt_s, is_linked))
+                order = _affordable_order(lost, order) if len(members) > 1 else order
                 lead = max((links[each].taps.shape[1] // 2 for each in members if each in links), default=0)
                 filters |= dict.fromkeys(members, (order, _within(lost, order + lead, lead) > 0))
         return filters
@@ -112,6 +119,17 @@ def evidence_order(observations: Sequence[Observation], links: Mapping[int, Link
     """The order of the whiteners while the spectra are inferred."""
     linked = (members for members in groups(observations, links) if len(members) > 1)
     return min((_affordable_order(_lost_counts(observations, members), ORDER) for members in linked), default=ORDER)
+
+
+def _least_order(lost: Floats, dt_s: float, is_linked: bool) -> int:
+    """The order of the draws' whiteners where no long gap asks for more.
+
+    Ground motion has little power at long periods, which fixes the sum of a few lost samples, such as a clipped peak.
+    Only a long filter can see that. Among many lost samples or under a link's errors it gains nothing.
+    """
+    is_sparse = lost.mean() <= SPARSE_SHARE and np.count_nonzero(_within(lost, MAX_ORDER, 0)) <= SPARSE_ROWS
+    memory_s, least, greatest = LONG_MEMORY if is_sparse and not is_linked else USUAL_MEMORY
+    return round(np.clip(memory_s / dt_s, least, greatest))
 
 
 def _affordable_order(lost: Floats, order: int) -> int:

@@ -11,25 +11,25 @@ class Precision:
     """Q = band + diag(extra), in the storage that `kernels` describes. Every operation takes linear time."""
 
     def __init__(self, band: Floats, reach: kernels.Indices, extra: Floats | float = 0.0) -> None:
-        self._band, self._reach, self._diagonal = band, reach, band[:, -1] + extra
+        self._band, self.reach, self._diagonal = band, reach, band[:, -1] + extra
         for ridge in (1e-15, 1e-13, 1e-10, 1e-6):  # the least that outweighs rounding; more would damp long gaps
-            self._factor = kernels.cholesky(band, reach, extra + ridge * band[:, -1], np.zeros(band.shape))
-            if (self._factor[:, -1] > 0).all():
+            self.factor = kernels.cholesky(band, reach, extra + ridge * band[:, -1], np.zeros(band.shape))
+            if (self.factor[:, -1] > 0).all():
                 return
         raise InputError("the model gives no valid spectrum for this record; its weights may be damaged")
 
     def plus(self, extra: Floats) -> "Precision":
-        return Precision(self._band, self._reach, extra) if extra.any() else self
+        return Precision(self._band, self.reach, extra) if extra.any() else self
 
     def solve(self, right: Floats) -> Floats:
         """Q⁻¹·right, for right of shape (lost, signal)."""
-        return kernels.solve_upper(self._factor, self._reach, kernels.solve_lower(self._factor, self._reach, right))
+        return kernels.solve_upper(self.factor, self.reach, kernels.solve_lower(self.factor, self.reach, right))
 
     def variances(self) -> Floats:
         """The diagonal of Q⁻¹."""
-        return np.maximum(kernels.inverse_diagonal(self._factor, self._reach), 1 / self._diagonal)
+        return np.maximum(kernels.inverse_diagonal(self.factor, self.reach), 1 / self._diagonal)
 
     def deviations(self, rngs: list[np.random.Generator]) -> Floats:
         """(draw, lost) from N(0, Q⁻¹), one from each generator."""
-        noise = np.stack([rng.standard_normal(self._reach.size) for rng in rngs], axis=1)
-        return kernels.solve_upper(self._factor, self._reach, noise).T.copy()
+        noise = np.stack([rng.standard_normal(self.reach.size) for rng in rngs], axis=1)
+        return kernels.solve_upper(self.factor, self.reach, noise).T.copy()

@@ -8,11 +8,11 @@ import numpy as np
 from scipy import special
 
 from lightning_app.numerics.compiling import compiled
-from lightning_app.numerics.gaussian.kernels import Indices
+from lightning_app.numerics.gaussian.kernels import Indices, inverse_column
 from lightning_app.numerics.gaussian.precision import Precision
 from lightning_app.numerics.record import Floats
 
-SWEEPS = 14
+MAX_SWEEPS, SETTLED = 15, 0.06  # the search ends when every mean is this near its cut distribution's, in spreads
 DAMPING = 0.5  # neighbouring samples push the same way, so full steps overshoot
 TRAJECTORIES = 3
 MAX_BOUNCES = 300
@@ -23,16 +23,19 @@ class Rails:
     """N(Q⁻¹·shift, Q⁻¹), given that each sample with a `side` of ±1 lies on that side of its `rail`.
 
     Attributes:
-        precision: Q with one Gaussian pseudo-observation in place of each rail.
+        sites: (2, lost), the weight and the pull of the Gaussian pseudo-observation that stands in for each rail.
+            Those that are given are where the search starts.
+        precision: Q with these.
         mean: (lost,) under that approximation.
     """
 
-    def __init__(self, free: Precision, shift: Floats, side: Floats, rail: Floats) -> None:
+    def __init__(self, free: Precision, shift: Floats, side: Floats, rail: Floats, sites: Floats) -> None:
         self._free, self._shift = free, shift
         self._clipped = clipped = np.flatnonzero(side)
         self._side, self._rail = side, rail = side[clipped], rail[clipped]
-        weight, pull = np.zeros(shift.size), np.zeros(shift.size)
-        for _ in range(SWEEPS + 1):
+        self.sites = sites.copy()
+        weight, pull = self.sites
+        for _ in range(MAX_SWEEPS):
             self.precision = free.plus(weight)
             self.mean = self.precision.solve((shift + pull)[:, None])[:, 0]
             variance = self.precision.variances()[clipped]
@@ -43,6 +46,8 @@ class Rails:
             self._cut = (side * (rail - uncut_mean) / self._uncut_spread).clip(None, 1e3)
             step, shrink = moments_above(self._cut)
             cut_mean = rail + side * self._uncut_spread * (step - self._cut)
+            if (np.abs(cut_mean - self.mean[clipped]) < SETTLED * self._spread).all():
+                break
             weight[clipped] += DAMPING * ((1 / shrink - 1) / uncut_variance - weight[clipped])
             pull[clipped] += DAMPING * ((cut_mean / shrink - uncut_mean) / uncut_variance - pull[clipped])
 
@@ -56,14 +61,13 @@ class Rails:
         if clipped.size * self.mean.size > MAX_EXACT:
             return draws
 
-        normals = np.zeros((self.mean.size, clipped.size))
-        normals[clipped, np.arange(clipped.size)] = 1
-        covariance = self._free.solve(normals).T.copy()
-        centre = self._free.solve(self._shift[:, None])[:, 0]
+        free, covariance = self._free, np.zeros((clipped.size, self.mean.size))
+        centre = free.solve(self._shift[:, None])[:, 0]
+        room = side * (centre[clipped] - rail)
         draws -= centre
         for _ in range(TRAJECTORIES):
-            for position, velocity in zip(draws, self._free.deviations(rngs), strict=True):
-                _travel(position, velocity, covariance, clipped, side, side * (centre[clipped] - rail))
+            for position, velocity in zip(draws, free.deviations(rngs), strict=True):
+                _travel(position, velocity, free.factor, free.reach, covariance, clipped, side, room)
         return draws + centre
 
 
@@ -81,27 +85,41 @@ def mapped_above(normal: Floats, cut: Floats) -> Floats:
 
 @compiled
 def _travel(
-    position: Floats, velocity: Floats, covariance: Floats, clipped: Indices, side: Floats, room: Floats
+    position: Floats,
+    velocity: Floats,
+    factor: Floats,
+    reach: Indices,
+    covariance: Floats,
+    clipped: Indices,
+    side: Floats,
+    room: Floats,
 ) -> None:
-    """Move `position` a quarter of an orbit, bouncing off the rails; leave it if there are too many bounces."""
-    here, remaining, last = position.copy(), np.pi / 2, -1
+    """Move `position` a quarter of an orbit, bouncing off the rails; leave it if there are too many bounces.
+
+    A row of `covariance` (clipped, lost) stays zero until its rail is first hit, since most never are.
+    """
+    here, remaining = position.copy(), 1.0  # times t are held as tan(t/2), which needs no trigonometry
     for _ in range(MAX_BOUNCES):
         time, wall = remaining, -1
         for k, index in enumerate(clipped):
             along, across = side[k] * here[index], side[k] * velocity[index]
-            radius = np.sqrt(along**2 + across**2)
-            if radius > abs(room[k]):
-                hit = (np.arctan2(across, along) + np.arccos(-room[k] / radius)) % (2 * np.pi)
-                if hit < time and (k != last or hit > 1e-12):
+            square = across**2 + along**2 - room[k] ** 2
+            if square > 0:
+                # The root at which the orbit leaves, in whichever form subtracts no like numbers.
+                root = np.sqrt(square) + abs(across)
+                hit = max(0.0, room[k] + along) / root if across < 0 else root / (along - room[k])
+                if 0 <= hit < time:
                     time, wall = hit, k
-        cosine, sine = np.cos(time), np.sin(time)
+        cosine, sine = (1 - time**2) / (1 + time**2), 2 * time / (1 + time**2)
         for i in range(here.size):
             here[i], velocity[i] = cosine * here[i] + sine * velocity[i], cosine * velocity[i] - sine * here[i]
         if wall < 0:
             if (side * here[clipped] + room >= 0).all():  # rounding can let a grazing orbit through
                 position[:] = here
             return
+        if covariance[wall, clipped[wall]] == 0:
+            covariance[wall] = inverse_column(factor, reach, clipped[wall])
         push = 2 * velocity[clipped[wall]] / covariance[wall, clipped[wall]]
         for i in range(here.size):
             velocity[i] -= push * covariance[wall, i]
-        remaining, last = remaining - time, wall
+        remaining = (remaining - time) / (1 + remaining * time)

@@ -1,7 +1,7 @@
 """From an evolutionary spectrum to the banded matrix A for which A·x is unit white noise."""
 
 import numpy as np
-from scipy import fft, linalg
+from scipy import fft
 
 from lightning_app.numerics.gaussian import kernels
 from lightning_app.numerics.gaussian.grid import HOP, KNOTS, RANGE, bounded, spline_to
@@ -41,16 +41,14 @@ class Whitener:
 
         # A sample near the start has few before it, and gets a row of taps of that lower order.
         early = np.searchsorted(time, order)
-        correlation = covariance / covariance[:, :1]
-        self._taps = kernels.levinson(
-            np.concatenate([correlation[frame[:early] + (within[:early] >= HOP // 2)], correlation]),
-            np.r_[time[:early], np.full(len(correlation), order)],
-        )
+        nearest = np.full(time[early - 1] + 1 if early else 0, -1)
+        nearest[time[:early]] = frame[:early] + (within[:early] >= HOP // 2)
+        self._taps = kernels.levinson(covariance / covariance[:, :1], nearest)
         later = within / HOP
         gain = np.exp(-((1 - later) * self._log_power[frame] + later * self._log_power[frame + 1]) / 2)
         later[:early] = 0
         self._rows, self._weights = np.zeros(samples, np.intp), np.zeros((samples, 2))
-        self._rows[time] = np.r_[np.arange(early), early + frame[early:]]
+        self._rows[time] = np.r_[time[:early], nearest.size + frame[early:]]
         self._weights[time] = np.c_[(1 - later) * gain, later * gain]
 
     def __call__(self, values: Floats) -> Floats:
@@ -64,10 +62,7 @@ class Whitener:
 
         H is the convolution with `through`, whose middle element is lag zero.
         """
-        taps = self._taps
-        taps = (
-            taps * through if through.size == 1 else taps @ linalg.convolution_matrix(through[::-1], self.order + 1).T
-        )
+        taps = kernels.convolved(self._taps, through[::-1].copy())
         columns = np.zeros((places.size, taps.shape[1]))
         return kernels.columns_at(taps, self._rows, self._weights, places - through.size // 2, columns)
 
