@@ -64,8 +64,8 @@ class Marks:
 
     @classmethod
     def of(cls, trial: Trial, rng: np.random.Generator, partners: Sequence[Trial] = ()) -> Self:
-        """`partners` are the trials of other channels over the same time. The first complete one is mixed in."""
-        trials = [trial, *[each for each in partners if not each.truth.lost.any()][:1]]
+        """`partners` are the trials of other channels over the same time. The first that suits is mixed in."""
+        trials = [trial, *[each for each in partners if _can_be_mixed(trial, each)][:1]]
         simple = {
             name: _quantities(*(Trial.of_fill(each.truth, each.damaged, fill) for each in trials))
             for name, fill in FILLS.items()
@@ -105,6 +105,13 @@ class Check:
             f"{max(trial.longest_s for trial in trials):.3g} s, {len(trials)} {'trials' if trials[1:] else 'trial'}"
         )
         return cls(pattern, damage, tallies)
+
+
+def _can_be_mixed(trial: Trial, partner: Trial) -> bool:
+    """Both must be complete, and not copies, whose sum or difference would be nothing and have no level in dB."""
+    if trial.truth.lost.any() or partner.truth.lost.any():
+        return False
+    return bool(abs(np.corrcoef(trial.truth.values, partner.truth.values)[0, 1]) < 1 - 1e-9)
 
 
 def _quantities(trial: Trial, partner: Trial | None = None) -> dict[tuple[str, str], Compared]:

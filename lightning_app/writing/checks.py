@@ -15,7 +15,7 @@ from lightning_app.writing.atomic import written_whole
 
 FORMAT_VERSION = 1
 LEVELS = (np.arange(1, 20) / 20).tolist()
-_COLOURS = (plots.BLUE, plots.VERMILION, plots.GREEN, plots.GREY)
+_COLOURS = (plots.BLUE, plots.VERMILION, plots.GREEN, "black")
 
 Curves = Mapping[str, Mapping[float, float]]  # for each quantity, the share of the truth held at each level
 

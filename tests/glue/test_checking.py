@@ -149,6 +149,14 @@ def test_the_mixed_psd_shows_draws_that_lose_how_channels_move_together():
     assert together.errors["crps"] < 0.2 * apart.errors["crps"]
 
 
+@pytest.mark.parametrize("factor", [1, -3])
+def test_a_channel_is_not_mixed_with_its_copy(factor):
+    first = autoregression()
+    copy = replace(first, values=factor * first.values, component="copy")
+    checks = check(Recording((first, copy)), Exact(), "random", trials=1)
+    assert [tally.quantity for tally in checks["copy"].outcomes] == ["samples", "PSD"]
+
+
 def test_channels_over_different_times_are_not_mixed():
     channels = (replace(autoregression(samples), component=name) for name, samples in (("a", 600), ("b", 500)))
     checks = check(Recording(tuple(channels)), Exact(), "random", trials=1)

@@ -18,6 +18,7 @@ from lightning_app.networks.spectral import SpectralImputer
 from lightning_app.networks.spectral.context import Scene
 from lightning_app.networks.spectral.likelihood import box_nll
 from lightning_app.networks.spectral.summaries import summary_score
+from lightning_app.numerics.gaussian import posterior
 from lightning_app.numerics.gaussian.fields import SCALES, Belief, fields
 from lightning_app.numerics.gaussian.grid import KNOTS
 from lightning_app.numerics.gaussian.observation import Observation
@@ -288,6 +289,23 @@ def test_a_record_without_long_periods_fixes_the_sum_of_a_few_lost_samples():
     sums = draws(without(truth, slice(1500, 1508)))[:, 1500:1508].sum(1)
     assert sums.std() < 0.6 * np.sqrt(8)  # of eight independent samples; a filter of order 128 leaves 0.8
     assert abs(sums.mean() - truth[1500:1508].sum()) < 3 * sums.std()
+
+
+@pytest.mark.parametrize(
+    ("samples", "lost", "dt_s", "order"),
+    [
+        (2000, slice(900, 910), 0.01, 320),
+        (2000, slice(900, 910), 0.02, 220),
+        (2000, slice(1, 2000, 3), 0.02, 80),
+        (2000, slice(1, 2000, 3), 0.005, 160),
+        (30_000, slice(15_000, 16_000), 0.01, 128),  # the slow rate does the long filter's work
+    ],
+)
+def test_filters_are_long_only_where_that_pays(monkeypatch, samples, lost, dt_s, order):
+    orders, whitener = [], posterior.Whitener
+    monkeypatch.setattr(posterior, "Whitener", lambda *given: orders.append(given[2]) or whitener(*given))
+    shipped().impute(Record(without(autoregression(samples), lost), dt_s), [0], 0)
+    assert orders[0] == order
 
 
 def test_a_slow_swell_is_carried_through_a_long_gap_at_a_fast_rate():

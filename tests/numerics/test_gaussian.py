@@ -247,6 +247,19 @@ def test_the_sites_of_another_spectrum_lead_to_the_same_clipped_samples():
     assert np.abs(started.mean - afresh.mean).max() < 0.15 * np.abs(other.mean - afresh.mean).max()
 
 
+def test_the_rails_approximation_has_its_full_spread_where_it_stands_alone(monkeypatch):
+    monkeypatch.setattr(rails, "MAX_EXACT", 0)
+    observation = Observation.of(Record(autoregression(400, seed=3).clip(-1, 1), 0.01, clip=(-1, 1)))
+    spectrum = its_log_spectrum(400, observation.scale)
+    sites = alone(observation, Whitener(spectrum - 1.5, 400)).sites
+    started = Conditional([observation], {0: Whitener(spectrum, 400)}, {}, sites=[sites])
+    monkeypatch.setattr(rails, "SETTLED", 0)
+    monkeypatch.setattr(rails, "MAX_SWEEPS", 60)
+    converged = alone(observation, Whitener(spectrum, 400))
+    spreads = [each.draw([np.random.default_rng(0)] * 200).std(0) for each in (started, converged)]
+    assert spreads[0] == pytest.approx(spreads[1], rel=0.04)
+
+
 @pytest.mark.parametrize(("max_exact", "tolerance"), [(rails.MAX_EXACT, 0.08), (0, 0.15)])
 def test_clipped_draws_match_rejection_sampling(monkeypatch, max_exact, tolerance):
     monkeypatch.setattr(rails, "MAX_EXACT", max_exact)

@@ -49,7 +49,8 @@ class Completion:
             pieces = [_Piece(*each, stretch) for each in zip(tracks, fills, best, strict=True)]
             streams = partial(self.streams, _STRETCH, stretch.first)
             # Long filters are dear, and are not needed where the slow rate does their work.
-            max_order = ORDER if all(map(_Piece.is_served, pieces, served)) else MAX_ORDER
+            are_served = [each for piece, gaps in zip(pieces, served, strict=True) for each in piece.served(gaps)]
+            max_order = ORDER if are_served and all(are_served) else MAX_ORDER
             self._draw(pieces, max_order, streams, lambda share: progress(share / len(parts)))
             for number, piece in enumerate(pieces):
                 piece.flats.fill(piece.fills, piece.wanted, map(partial(streams, _EDGES, number), self.indices))
@@ -125,11 +126,11 @@ class _Piece:
     def is_damaged(self) -> bool:
         return bool(self._moving.any())
 
-    def is_served(self, gaps: Sequence[Gap]) -> bool:
-        """Whether every gap that wants a filter longer than the usual is among these."""
+    def served(self, gaps: Sequence[Gap]) -> list[bool]:
+        """For each gap that wants a long filter, whether it is among these."""
         firsts = np.flatnonzero(np.diff(self.wanted, prepend=-2) > 1)
         long = GAPS_REMEMBERED * np.diff(firsts, append=self.wanted.size) > ORDER
-        return set(self.wanted[firsts[long]].tolist()) <= {start for start, _ in gaps}
+        return [*np.isin(self.wanted[firsts[long]], [start for start, _ in gaps])]
 
     @property
     def extent(self) -> tuple[int, int]:

@@ -27,14 +27,15 @@ def infer(refiner: Refiner, scene: Scene, masks: Tensor, spread: float) -> Poste
 
     The realisations differ in the last pass. Those before it only look for good whiteners, with the mean weights.
     Halfway, the channels are tried for links; if there are any, the passes begin again for the remainders.
-    If not, one pass is left out, which changes no score.
+    If not, the next pass changes no score, and is left out unless it is the last but one.
     """
     search, last = _Search(refiner, scene), len(refiner.place) - 1
     halfway = (last + 1) // 2
     with torch.autocast(refiner.place.device.type, enabled=False):
         for index in range(halfway):
             search.correct(index)
-        for index in range(min(1, halfway) if search.link() else halfway + 1, last):
+        onwards = halfway + 1 if halfway < last - 1 else halfway
+        for index in range(min(1, halfway) if search.link() else onwards, last):
             search.correct(index)
         return search.posterior(last, masks, spread)
 

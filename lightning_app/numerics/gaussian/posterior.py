@@ -21,7 +21,7 @@ BAND_CELLS = 12_000_000  # of a matrix: what a longer filter, or another thread,
 LINKED_BAND, MIN_ORDER = 160, 40  # linked channels get shorter filters, where their band would be wider than this
 GAPS_REMEMBERED = 1.5  # the order of a filter over the length of the longest gap
 # How far a filter looks back where gaps are short: in seconds, and the least and the greatest order.
-USUAL_MEMORY, LONG_MEMORY = (1.6, 80, 192), (4.4, 128, MAX_ORDER)
+USUAL_MEMORY, LONG_MEMORY = (1.6, 80, 160), (4.4, 128, MAX_ORDER)
 SPARSE_SHARE, SPARSE_ROWS = 1 / 8, 4096  # the most that is lost, and in reach of it, for the long memory
 _DRAW, _MODEL, _LINKS, _LEVELS = range(4)  # random streams
 
@@ -106,9 +106,9 @@ class Posterior:
             if lost.any():
                 # A filter shorter than the gap cannot hold back its longest periods: displacement would be too large.
                 longest = int(np.diff(spans(lost > 0)).max())
-                wanted = min(int(GAPS_REMEMBERED * longest), self.max_order, BAND_CELLS // int(lost.sum()))
                 is_linked = any(each in links for each in members)
-                order = max(wanted, _least_order(lost, self.observations[0].dt_s, is_linked))
+                wanted = max(int(GAPS_REMEMBERED * longest), _least_order(lost, self.observations[0].dt_s, is_linked))
+                order = min(wanted, self.max_order, max(ORDER, BAND_CELLS // int(lost.sum())))
                 order = _affordable_order(lost, order) if len(members) > 1 else order
                 lead = max((links[each].taps.shape[1] // 2 for each in members if each in links), default=0)
                 filters |= dict.fromkeys(members, (order, _within(lost, order + lead, lead) > 0))

@@ -12,7 +12,9 @@ from lightning_app.numerics.gaussian.kernels import Indices, inverse_column
 from lightning_app.numerics.gaussian.precision import Precision
 from lightning_app.numerics.record import Floats
 
-MAX_SWEEPS, SETTLED = 15, 0.06  # the search ends when every mean is this near its cut distribution's, in spreads
+MAX_SWEEPS = 15
+# The search ends when every mean is this near its cut distribution's, in spreads: with the exact sampler, and without.
+ROUGH, SETTLED = 0.06, 0.01
 DAMPING = 0.5  # neighbouring samples push the same way, so full steps overshoot
 TRAJECTORIES = 3
 MAX_BOUNCES = 300
@@ -33,6 +35,8 @@ class Rails:
         self._free, self._shift = free, shift
         self._clipped = clipped = np.flatnonzero(side)
         self._side, self._rail = side, rail = side[clipped], rail[clipped]
+        self._is_exact = clipped.size * shift.size <= MAX_EXACT
+        tolerance = ROUGH if self._is_exact else SETTLED
         self.sites = sites.copy()
         weight, pull = self.sites
         for _ in range(MAX_SWEEPS):
@@ -46,7 +50,7 @@ class Rails:
             self._cut = (side * (rail - uncut_mean) / self._uncut_spread).clip(None, 1e3)
             step, shrink = moments_above(self._cut)
             cut_mean = rail + side * self._uncut_spread * (step - self._cut)
-            if (np.abs(cut_mean - self.mean[clipped]) < SETTLED * self._spread).all():
+            if (np.abs(cut_mean - self.mean[clipped]) < tolerance * self._spread).all():
                 break
             weight[clipped] += DAMPING * ((1 / shrink - 1) / uncut_variance - weight[clipped])
             pull[clipped] += DAMPING * ((cut_mean / shrink - uncut_mean) / uncut_variance - pull[clipped])
@@ -58,7 +62,7 @@ class Rails:
         draws = self.mean + deviation
         beyond = mapped_above(side * deviation[:, clipped] / self._spread, self._cut) - self._cut
         draws[:, clipped] = rail + side * self._uncut_spread * beyond.clip(1e-9)
-        if clipped.size * self.mean.size > MAX_EXACT:
+        if not self._is_exact:
             return draws
 
         free, covariance = self._free, np.zeros((clipped.size, self.mean.size))
