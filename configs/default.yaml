@@ -14,6 +14,6 @@ data:
     lost_ends: 0.05
     seed: 3
 trainer:
-  max_epochs: 30
-  check_val_every_n_epoch: 10
+  max_epochs: 34
+  check_val_every_n_epoch: 17
   gradient_clip_val: 12.0  # a tighter clip mutes the records with large errors, and leaves the bands too narrow

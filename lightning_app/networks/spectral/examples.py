@@ -13,11 +13,11 @@ from lightning_app.numerics.simulators.protocol import Simulation
 
 # How often each kind of damage comes, to a lone channel and to several.
 KINDS = {
-    "random": (0.23, 0.21),
-    "gaps": (0.16, 0.10),
-    "packets": (0.08, 0.22),
+    "random": (0.21, 0.20),
+    "gaps": (0.15, 0.10),
+    "packets": (0.07, 0.21),
     "hole": (0.18, 0.30),
-    "clip": (0.12, 0.09),
+    "clip": (0.16, 0.11),
     "late": (0.11, 0.03),
     "early": (0.10, 0.03),
     "edge": (0.02, 0.02),
@@ -53,7 +53,8 @@ def damaged(values: Floats, dt_s: float, rng: np.random.Generator, lost_ends: fl
     energy = np.cumsum((centred**2).sum(0))
     for kind in rng.choice(list(KINDS), 1 + (rng.random() < 0.1), False, chances):
         if kind == "clip":
-            reach = np.abs(centred).max() * rng.uniform(0.12, 0.8) * rng.uniform(0.85, 1.15, 2)
+            share = 0.02 + 0.78 * rng.random() ** 1.8  # a seismometer near the source clips far below the peak
+            reach = share * np.abs(centred).max() * rng.uniform(0.85, 1.15, 2)
             clip = (np.median(values) - reach[0], np.median(values) + reach[1]) if reach.all() else None
             continue
         severity, chance = rng.random(), rng.random()
