@@ -22,12 +22,17 @@ from lightning_app.numerics.recording import Recording
 DRAWS = 500
 CASES = [
     ("quake", "paper", "random30"),
+    ("quake", "paper", "gaps10"),
     ("quake", "paper", "gaps30"),
+    ("quake", "paper", "gaps70"),
     ("quake", "native", "random30"),
     ("quake", "native", "gaps30"),
+    ("quake", "native", "hole"),
+    ("quake", "native", "clip50"),
     ("stations", "stations", "hole1"),
     ("stations", "stations", "packets30"),
     ("stations", "stations", "random50"),
+    ("stations", "stations", "clip50"),
 ]
 
 
@@ -37,8 +42,8 @@ def seconds(work, *arguments) -> float:
     return time.process_time() - start
 
 
-def default(network, values, dt_s):
-    network.fill(Recording(tuple(Record(channel, dt_s) for channel in np.atleast_2d(values))), range(DRAWS), 0)
+def default(network, values, dt_s, clip=None):
+    network.fill(Recording(tuple(Record(channel, dt_s, clip) for channel in np.atleast_2d(values))), range(DRAWS), 0)
 
 
 def cost(values, dt_s) -> tuple[float, float]:
@@ -81,10 +86,9 @@ def main() -> None:
     rivals.gibbs_ar(native.damaged[:300], native.dt_s, 2, 0)
     for records, suite, scenario in CASES:
         each = case(records, suite, scenario)
-        ours = min(seconds(default, network, each.damaged, each.dt_s) for _ in range(2))
-        theirs = seconds(
-            rivals.gibbs_ar if each.truth.ndim == 1 else rivals.gibbs_var, each.damaged, each.dt_s, DRAWS, 0
-        )
+        ours = min(seconds(default, network, each.damaged, each.dt_s, each.clip) for _ in range(2))
+        sampler = rivals.gibbs_ar if each.truth.ndim == 1 else rivals.gibbs_var
+        theirs = seconds(sampler, np.where(each.lost, np.nan, each.truth), each.dt_s, DRAWS, 0)
         print(f"| {suite} {scenario} | {ours:.2f} | {theirs:.1f} | {ours / theirs:.3f} |", flush=True)
 
 

@@ -91,7 +91,7 @@ class Posterior:
     def _errors(self) -> Errors:
         """Of the realisations' mean, as they differ little in spread. Their level is weighted by the lost power."""
         lost = per_frame(np.stack([_lost_counts(self.observations, [each]) for each in range(len(self.observations))]))
-        belief = Belief(*(sum(parts) / len(parts) for parts in zip(*self.beliefs, strict=True)))
+        belief = Belief(*(np.mean(parts, axis=0) for parts in zip(*self.beliefs, strict=True)))
         power = lost[..., None] * np.exp(belief.centre) * SHARE
         weights = power / (power.sum((1, 2), keepdims=True) + 1e-300) * lost.sum(1)[:, None, None]
         return Errors(belief, weights)

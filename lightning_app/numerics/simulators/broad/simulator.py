@@ -15,7 +15,7 @@ from lightning_app.numerics.simulators.broad.structures import on_structure
 from lightning_app.numerics.simulators.broad.synthesis import frequencies, minimum_phase, synthesise
 from lightning_app.numerics.simulators.protocol import Simulation
 
-SIMULATOR_VERSION = 2  # see versions.py
+SIMULATOR_VERSION = 3  # see versions.py
 LENGTHS = np.array([550, 850, 1250, 1800, 2600, 3800, 5600, 8400])  # few, so that a batch needs little cropping
 
 
