@@ -239,15 +239,7 @@ def test_rails_match_the_truncated_normal(cut):
     assert mapped_above(normal, np.array(cut)) == pytest.approx(known.ppf(stats.norm.cdf(normal)))
 
 
-def test_the_sites_of_another_spectrum_lead_to_the_same_clipped_samples():
-    observation = Observation.of(Record(autoregression(400, seed=3).clip(-3, 3), 0.01, clip=(-3, 3)))
-    spectrum = its_log_spectrum(400, observation.scale)
-    afresh, other = (alone(observation, Whitener(spectrum + change, 400)) for change in (0, -1.5))
-    started = Conditional([observation], {0: Whitener(spectrum, 400)}, {}, sites=[other.sites])
-    assert np.abs(started.mean - afresh.mean).max() < 0.15 * np.abs(other.mean - afresh.mean).max()
-
-
-def test_the_rails_approximation_has_its_full_spread_where_it_stands_alone(monkeypatch):
+def test_the_rails_approximation_converges_from_other_sites_where_it_stands_alone(monkeypatch):
     monkeypatch.setattr(rails, "MAX_EXACT", 0)
     observation = Observation.of(Record(autoregression(400, seed=3).clip(-1, 1), 0.01, clip=(-1, 1)))
     spectrum = its_log_spectrum(400, observation.scale)
@@ -258,6 +250,7 @@ def test_the_rails_approximation_has_its_full_spread_where_it_stands_alone(monke
     converged = alone(observation, Whitener(spectrum, 400))
     spreads = [each.draw([np.random.default_rng(0)] * 200).std(0) for each in (started, converged)]
     assert spreads[0] == pytest.approx(spreads[1], rel=0.04)
+    assert (np.abs(started.mean - converged.mean) < 0.1 * spreads[1]).all()
 
 
 @pytest.mark.parametrize(("max_exact", "tolerance"), [(rails.MAX_EXACT, 0.08), (0, 0.15)])
