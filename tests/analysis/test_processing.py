@@ -145,7 +145,7 @@ def test_the_corner_spares_a_near_fault_pulse_in_both_horizontals(period_s):
 
 
 def test_a_providers_pulse_is_spared_by_the_filter_that_its_fills_need():
-    values = np.where(np.arange(8000) // 100 == 40, np.nan, near_fault(8) - 0.02)
+    values = np.where(np.arange(8000) // 800 == 5, np.nan, near_fault(8) - 0.02)
     result = reconstruct(accelerogram(values, corrected=True), method=Noise(), draws=9)
     assert result.steps.correction.basis == "need" and medians(result)["pgv"] == pytest.approx(1, rel=0.05)
 
