@@ -104,6 +104,16 @@ def test_a_gap_keeps_its_power_and_joins_without_a_step():
     assert np.abs(ensemble[:, [1200, 1599]] - truth[[1200, 1599]]).max() < 0.05 * truth.std()
 
 
+def test_records_clipped_at_a_twentieth_of_their_peak_get_their_energy_back():
+    ratios = []
+    for seed in range(5):
+        truth = quake(1000, seed)
+        rail = np.abs(truth).max() / 20
+        ensemble = draws(truth.clip(-rail, rail), 16, dt_s=0.02, clip=(-rail, rail))
+        ratios.append(np.log((ensemble**2).sum(1) / (truth**2).sum()))
+    assert abs(np.median(ratios)) < np.log(1.5)
+
+
 def test_clipped_samples_lie_beyond_their_rails():
     truth = autoregression(1500)
     values = without(truth.clip(-4, 5), slice(700, 760))
