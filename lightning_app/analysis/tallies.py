@@ -65,7 +65,8 @@ class Marks:
     @classmethod
     def of(cls, trial: Trial, rng: np.random.Generator, partners: Sequence[Trial] = ()) -> Self:
         """`partners` are the trials of other channels over the same time. The first that suits is mixed in."""
-        trials = [trial, *[each for each in partners if _can_be_mixed(trial, each)][:1]]
+        partner = next((each for each in partners if _can_be_mixed(trial, each)), None)
+        trials = [trial, partner] if partner else [trial]
         simple = {
             name: _quantities(*(Trial.of_fill(each.truth, each.damaged, fill) for each in trials))
             for name, fill in FILLS.items()

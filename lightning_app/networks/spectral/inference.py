@@ -88,8 +88,7 @@ class _Search:
     def posterior(self, index: int, masks: Tensor, spread: float) -> Posterior:
         inputs, beliefs = self._refiner.inputs([self._found]), []
         skips = self._refiner.encode(inputs, index, self._memory)
-        modes = [child for child, fit in self._fits.items() if fit.link.parents == (child,)]
-        doubt = np.where(np.isin(np.arange(len(self._trials)), modes), MODE_DOUBT * spread, spread)
+        doubt = spread * np.array([MODE_DOUBT if self._has_mode(each) else 1 for each in range(len(self._trials))])
         for mask in masks.split(1, dim=1):
             change, _ = self._refiner.decode(inputs, skips, mask.expand(-1, len(self._trials), -1))
             centre, skew, spreads, loading = map(_array, change)
@@ -101,9 +100,12 @@ class _Search:
         sites = self._by_channel([model.sites for model in models])
         return Posterior(self._scene.observations, beliefs, self._least, self._fits, offsets, best, sites)
 
+    def _has_mode(self, channel: int) -> bool:
+        return channel in self._fits and self._fits[channel].link.parents == (channel,)
+
     def _refitted(self, child: int, filled: Floats) -> Fit:
         fit, whitener = self._fits[child], self._found.whiteners[child]
-        if fit.link.parents == (child,):
+        if self._has_mode(child):
             return Fit.sure(refitted_mode(fit.link, whitener, filled[child]))
         return fitted(self._scene.observations, child, fit.link.parents, whitener, filled, fit.link.scale) or fit
 

@@ -117,11 +117,10 @@ class Conditional:
 
         shift = -self._correlate(known[:, None])
         side, rail = np.concatenate([[each.side, each.rail] for each in mine], axis=1)[:, in_time]
-        self.sites = np.zeros((2, places.size))
-        if sites is not None:
-            self.sites = np.concatenate([sites[channel] for channel in self.members], axis=1)[:, in_time]
-        self._rails = Rails(self._precision, shift[:, 0], side, rail, self.sites) if side.any() else None
-        if self._rails:
+        self._rails, self.sites = None, np.zeros((2, places.size))
+        if side.any():
+            start = self.sites if sites is None else np.hstack([sites[channel] for channel in self.members])[:, in_time]
+            self._rails = Rails(self._precision, shift[:, 0], side, rail, start)
             self._precision, self.sites = self._rails.precision, self._rails.sites
         self.mean = self._rails.mean if self._rails else self._precision.solve(shift)[:, 0]
         self._known = known
