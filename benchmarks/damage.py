@@ -22,7 +22,7 @@ from scipy import signal
 
 from lightning_app import InputError, Record, read
 from lightning_app.numerics.damage import find_damage
-from lightning_app.numerics.record import Floats, Mask
+from lightning_app.records import Floats, Mask
 
 
 def read_all(folders: list[Path]) -> list[Record]:

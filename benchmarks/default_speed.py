@@ -16,8 +16,7 @@ import numpy as np
 
 from lightning_app.networks.checkpoints import load_imputer
 from lightning_app.numerics.patterns import lose
-from lightning_app.numerics.record import Record
-from lightning_app.numerics.recording import Recording
+from lightning_app.records import Record, Recording
 
 DRAWS = 500
 CASES = [

@@ -17,7 +17,7 @@ import obspy
 import pandas as pd
 from command import GAPSPEC, megabytes, timed, warm_up
 
-from lightning_app.numerics.units import G_M_S2
+from lightning_app.records import G_M_S2
 
 STEPS = ("assemble", "process_waveforms", "compute_station_metrics", "compute_waveform_metrics", "export_metric_tables")
 CONFIG = "strec: {enabled: False}\nuser: {name: benchmark, email: benchmark@example.org}\n"

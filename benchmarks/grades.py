@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import lightning_app as gapspec
-from lightning_app.analysis.grades import NOT_USABLE, WELL
+from lightning_app.analysis.quality.grades import NOT_USABLE, WELL
 
 EXTRA = {"peak0.1": 0.1, "peak0.4": 0.4, "light": 0.5}  # one gap of so many seconds: on the peak, or anywhere
 

@@ -12,7 +12,7 @@ from scipy import signal
 
 import lightning_app as gapspec
 from lightning_app.numerics.bands import band
-from lightning_app.numerics.response import response_spectrum
+from lightning_app.numerics.ground_motion.response_spectra import response_spectrum
 
 
 def ringing(values: np.ndarray, dt_s: float, frequency_hz: float) -> np.ndarray:

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 import lightning_app as gapspec
-from lightning_app.analysis.estimates import Estimate
+from lightning_app.analysis.measures.estimates import Estimate
 from lightning_app.glue.results.rotation import horizontal_pair, rotd
-from lightning_app.numerics.measures import MEASURES
-from lightning_app.numerics.scores import covered, crps
+from lightning_app.numerics.ground_motion.intensity import MEASURES
+from lightning_app.numerics.scoring.scores import covered, crps
 
 THREE_COMPONENTS = [
     "esm/HL.DLFA*",

@@ -16,8 +16,8 @@ import pyrotd
 
 import lightning_app as gapspec
 from lightning_app.analysis.recording import corrected_alike
-from lightning_app.numerics.record import Floats, Mask
-from lightning_app.numerics.response import PERIODS_S, rotd
+from lightning_app.numerics.ground_motion.response_spectra import PERIODS_S, rotd
+from lightning_app.records import Floats, Mask
 
 DRAWS, PYROTD_DRAWS, DURATION_S = 500, 5, 60
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 import lightning_app as gapspec
-from lightning_app.analysis.verdict import judge
+from lightning_app.analysis.quality.verdict import judge
 
 TOLERANCE = 0.05
 BRIB_PERIODS_S = (0.1, 0.2, 0.3, 1.0)

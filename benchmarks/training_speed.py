@@ -19,11 +19,11 @@ from torch import nn
 from lightning_app.glue.training.window_module import WindowModule, train
 from lightning_app.glue.training.windows import WindowData
 from lightning_app.networks.checkpoints import load_imputer
-from lightning_app.networks.locked import dropout_masks
-from lightning_app.networks.papers import NETWORKS, BayesianLSTM
+from lightning_app.networks.papers.architectures import NETWORKS, BayesianLSTM
+from lightning_app.networks.papers.locked import dropout_masks
 from lightning_app.numerics.patterns import lose
-from lightning_app.numerics.record import Record
 from lightning_app.numerics.simulators import Sabetta2021
+from lightning_app.records import Record
 
 BATCH = 256
 

@@ -11,7 +11,7 @@ import lightning_app
 
 ROOT = Path(lightning_app.__file__).parent
 FILES = {".".join(path.relative_to(ROOT.parent).with_suffix("").parts): path for path in ROOT.rglob("*.py")}
-FLOORS = ["numerics", "networks", "reading", "analysis", "writing", "glue"]
+FLOORS = ["records", "numerics", "networks", "reading", "analysis", "writing", "glue"]
 FIRST_FLOOR = {"torch": "networks", "matplotlib": "writing", "pytorch_lightning": "glue", "torchmetrics": "glue"}
 
 

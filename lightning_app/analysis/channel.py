@@ -7,16 +7,15 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from lightning_app.analysis import corrections, motion
 from lightning_app.analysis.ensemble import Ensemble
-from lightning_app.analysis.estimates import Estimate, EvolutionaryEstimate
-from lightning_app.analysis.evaluation import Evaluation
-from lightning_app.analysis.processing import Correction, Processing
+from lightning_app.analysis.measures.estimates import Estimate, EvolutionaryEstimate
+from lightning_app.analysis.measures.evaluation import Evaluation
+from lightning_app.analysis.processing import corners
+from lightning_app.analysis.processing.steps import Correction, Processing, acceleration_units, is_seismic
 from lightning_app.analysis.settings import Measuring
 from lightning_app.numerics.bands import Band
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import SI_UNITS, Floats, Record
-from lightning_app.numerics.spectra import complete_samples, segment_for
+from lightning_app.numerics.spectra.stationary import complete_samples, segment_for
+from lightning_app.records import SI_UNITS, Floats, InputError, Record
 
 
 class _WholeDraws:
@@ -87,11 +86,11 @@ class ChannelAnalysis(Measuring):
 
     @property
     def seismic(self) -> bool:
-        return motion.is_seismic(self.record)
+        return is_seismic(self.record)
 
     @property
     def acceleration_units(self) -> str | None:
-        return motion.acceleration_units(self.record)
+        return acceleration_units(self.record)
 
     @property
     def acceleration_record(self) -> Record:
@@ -105,18 +104,18 @@ class ChannelAnalysis(Measuring):
         """The correction that the data call for, before the user's settings."""
         if self.acceleration_units is None:
             return Correction("off")
-        return self.shared or corrections.needed(self.drawn)
+        return self.shared or corners.needed(self.drawn)
 
     @cached_property
     def steps(self) -> Processing:
         if not self.process or self.acceleration_units is None:
             return Processing(self.record, Correction("off"))
-        return Processing(self.record, corrections.overruled(self.needed, self, self.record.dt_s))
+        return Processing(self.record, corners.overruled(self.needed, self, self.record.dt_s))
 
     @cached_property
-    def usable(self) -> corrections.Usable:
+    def usable(self) -> corners.Usable:
         """The periods from `shortest_s` to `longest_s`, at which the response spectrum shows the ground."""
-        return corrections.usable(self.drawn, self.steps) if self.acceleration_units else corrections.Usable()
+        return corners.usable(self.drawn, self.steps) if self.acceleration_units else corners.Usable()
 
     @cached_property
     def processing(self) -> str:

@@ -13,11 +13,8 @@ import numpy as np
 
 from lightning_app.analysis.ensemble import check_draws, check_size
 from lightning_app.networks import checkpoints
-from lightning_app.numerics.baselines import linear_fill
-from lightning_app.numerics.errors import InputError, option
-from lightning_app.numerics.progress import Progress, silent
-from lightning_app.numerics.record import Floats
-from lightning_app.numerics.recording import Recording
+from lightning_app.numerics.scoring.simple_fills import linear_fill
+from lightning_app.records import Floats, InputError, Progress, Recording, option, silent
 
 if TYPE_CHECKING:
     from lightning_app.networks.imputer import Imputer

@@ -9,11 +9,9 @@ from typing import Self
 import numpy as np
 
 from lightning_app.numerics.bands import Band, band
-from lightning_app.numerics.baselines import zero_fill
 from lightning_app.numerics.draws import CHUNK_SAMPLES, Draws, with_fills
-from lightning_app.numerics.errors import InputError, option
-from lightning_app.numerics.record import MAX_VALUES, Floats, Record
-from lightning_app.numerics.recording import Recording
+from lightning_app.numerics.scoring.simple_fills import zero_fill
+from lightning_app.records import MAX_VALUES, Floats, InputError, Record, Recording, option
 
 MAX_DRAWS = 10_000
 

@@ -8,13 +8,11 @@ import numpy as np
 from lightning_app.analysis.channel import ChannelAnalysis
 from lightning_app.analysis.ensemble import check_draws
 from lightning_app.analysis.recording import mismatch
-from lightning_app.numerics.cross_spectra import coherency
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.motions import coherent_phases, compatible_motions, steadied
-from lightning_app.numerics.record import MAX_VALUES, Floats
-from lightning_app.numerics.recording import Recording
-from lightning_app.numerics.representation import Phasors, random_phases
-from lightning_app.numerics.wavelets import epsd
+from lightning_app.numerics.ground_motion.compatible import coherent_phases, compatible_motions, steadied
+from lightning_app.numerics.spectra.cross import coherency
+from lightning_app.numerics.spectra.representation import Phasors, random_phases
+from lightning_app.numerics.spectra.wavelets import epsd
+from lightning_app.records import MAX_VALUES, Floats, InputError, Recording
 
 SOURCE_DRAWS = 64  # enough for a median response spectrum that is smoothed anyway
 SOURCE_SAMPLES = 8_000_000  # in all of those draws, so a long record has fewer

@@ -5,11 +5,9 @@ from scipy import optimize, signal
 
 from lightning_app.analysis.drawing import Drawing
 from lightning_app.analysis.ensemble import Ensemble
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Floats
-from lightning_app.numerics.recording import Recording
 from lightning_app.numerics.simulators import Parameter, Recorded
 from lightning_app.numerics.simulators.recorded import passed
+from lightning_app.records import Floats, InputError, Recording
 
 LONGEST_STEP_S = 0.1  # coarser records are not accelerograms
 _DRAWS, _BINS = 4, 48

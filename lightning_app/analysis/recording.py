@@ -8,18 +8,17 @@ from itertools import combinations
 from math import isclose
 from operator import and_, or_
 
-from lightning_app.analysis import corrections
 from lightning_app.analysis.channel import ChannelAnalysis
 from lightning_app.analysis.ensemble import Ensemble
-from lightning_app.analysis.estimates import Estimate
-from lightning_app.analysis.evaluation import Evaluation
-from lightning_app.analysis.measures import MEASURES, Scope
+from lightning_app.analysis.measures.estimates import Estimate
+from lightning_app.analysis.measures.evaluation import Evaluation
+from lightning_app.analysis.measures.registry import MEASURES, Scope
+from lightning_app.analysis.processing import corners
+from lightning_app.analysis.quality.verdict import HEADLINES, Grading, Status, Verdict, grade_all, judge
 from lightning_app.analysis.settings import CHOICES
-from lightning_app.analysis.verdict import HEADLINES, Grading, Status, Verdict, grade_all, judge
-from lightning_app.analysis.wording import listed
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.recording import Recording
-from lightning_app.reading.orientation import horizontals, vertical, why_no_horizontals
+from lightning_app.records import InputError, Recording
+from lightning_app.records.orientation import horizontals, vertical, why_no_horizontals
+from lightning_app.records.phrases import listed
 
 MOST_FULLY_PAIRED = 4  # channels
 
@@ -133,7 +132,7 @@ def jointly(channels: Sequence[ChannelAnalysis], scope: Scope) -> Evaluation:
 
 def corrected_alike(channels: Sequence[ChannelAnalysis]) -> list[ChannelAnalysis]:
     """The channels with one correction, as they need if they are to be rotated or compared."""
-    shared = corrections.for_all([channel.needed for channel in channels])
+    shared = corners.for_all([channel.needed for channel in channels])
     return [channel if channel.needed == shared else channel.changed(shared=shared) for channel in channels]
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from lightning_app.numerics import measures, response
-from lightning_app.numerics.errors import InputError, option
+from lightning_app.numerics.ground_motion import intensity, response_spectra
+from lightning_app.records import InputError, option
 
 # The measures that are given only when they are asked for, and what each needs.
 CHOICES = {
@@ -34,7 +34,7 @@ class Measuring:
         more_measures: Those of `CHOICES` that are wanted. Users give them as `measures`.
     """
 
-    periods_s: Sequence[float] = response.PERIODS_S
+    periods_s: Sequence[float] = response_spectra.PERIODS_S
     dampings: Sequence[float] = (0.05,)
     highpass_hz: float | None = None
     lowpass_hz: float | None = None
@@ -51,12 +51,12 @@ class Measuring:
         if not self.dampings:
             raise InputError("give at least one damping, such as 0.05")
         for damping in self.dampings:
-            response.checked_oscillators(self.periods_s, damping)
+            response_spectra.checked_oscillators(self.periods_s, damping)
         for name in ("lowpass_hz", "segment_s"):
             if (value := getattr(self, name)) is not None and not 0 < value < np.inf:
                 raise InputError(f"{option(name)} must be a positive number, not {value}")
         if self.highpass_hz is not None:
-            measures.check_corner(self.highpass_hz, self.lowpass_hz or np.inf)
+            intensity.check_corner(self.highpass_hz, self.lowpass_hz or np.inf)
         if not self.process and (self.highpass_hz or self.lowpass_hz):
             raise InputError(f"with {option('process', False)} there is no filter, so leave out its corners")
 

@@ -1,1 +1,1 @@
-"""Layer 3: files, results, Lightning and commands."""
+"""What users call: results, batches, Lightning and commands."""

@@ -7,13 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lightning_app.analysis.drawing import Drawing
-from lightning_app.analysis.tallies import Check, Marks
-from lightning_app.analysis.trials import run_trials
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.hiding import Damage
-from lightning_app.numerics.progress import Progress, silent
-from lightning_app.numerics.record import Record
-from lightning_app.numerics.recording import Recording
+from lightning_app.analysis.validation.tallies import Check, Marks
+from lightning_app.analysis.validation.trials import run_trials
+from lightning_app.numerics.scoring.hiding import Hiding
+from lightning_app.records import InputError, Progress, Record, Recording, silent
 
 if TYPE_CHECKING:
     from lightning_app.networks.imputer import Imputer
@@ -54,7 +51,7 @@ def check(
         A `Check`, or for a `Recording` one for each damaged channel, by its component.
     """
     recording = record if isinstance(record, Recording) else Recording((record,))
-    drawing, damage = Drawing(imputer, draws, seed, apart), Damage(pattern, share, gaps, rail)
+    drawing, damage = Drawing(imputer, draws, seed, apart), Hiding(pattern, share, gaps, rail)
     if draws < MIN_DRAWS or trials < 1:
         raise InputError(f"a check needs at least {MIN_DRAWS} draws and 1 trial, not {draws} and {trials}")
     named = [channel for channel in recording if components is None or channel.component in components]

@@ -13,13 +13,10 @@ from lightning_app.analysis.recording import RecordingAnalysis, corrected_alike,
 from lightning_app.analysis.settings import Measuring
 from lightning_app.glue.results.result import Result
 from lightning_app.glue.results.results import Results
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.progress import Progress, silent
-from lightning_app.numerics.record import Floats, Record
-from lightning_app.numerics.recording import Recording
 from lightning_app.reading import as_records
-from lightning_app.reading.grouping import recordings
 from lightning_app.reading.options import Options
+from lightning_app.records import Floats, InputError, Progress, Record, Recording, silent
+from lightning_app.records.grouping import recordings
 
 if TYPE_CHECKING:
     from lightning_app.networks.imputer import Imputer

@@ -10,8 +10,8 @@ from jsonargparse import ArgumentError, ArgumentParser
 
 import lightning_app
 from lightning_app.numerics import simulators
-from lightning_app.numerics.errors import InputError
 from lightning_app.reading.options import Options
+from lightning_app.records import InputError
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the configs inside the package; a checkout has them beside it.

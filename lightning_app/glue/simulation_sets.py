@@ -9,10 +9,10 @@ import numpy as np
 from filelock import FileLock
 from tqdm import tqdm
 
-from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.simulators import Simulation, Simulator
 from lightning_app.numerics.simulators.versions import described
 from lightning_app.reading.simulations import load_set
+from lightning_app.records import InputError
 from lightning_app.writing.simulations import save_set
 
 CACHE_DIR = "data/simulations"

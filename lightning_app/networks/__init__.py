@@ -1,1 +1,1 @@
-"""Layer 2: plain torch. Imports the numerics, and never Lightning."""
+"""The networks, in plain torch, with no Lightning."""

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lightning_app.numerics.errors import InputError, option
+from lightning_app.records import InputError, option
 
 if TYPE_CHECKING:
     from lightning_app.networks.imputer import Imputer
@@ -19,10 +19,10 @@ WEIGHTS_DIR = Path(__file__).parents[1] / "weights"
 # A closed list, so that a file cannot name code to be imported.
 KINDS = {
     "spectral": ("spectral.imputer", "SpectralImputer"),
-    "lstm": ("papers", "BayesianLSTM"),
-    "autoencoder": ("papers", "Autoencoder"),
-    "tf_autoencoder": ("papers", "TeacherForcedAutoencoder"),
-    "dense": ("papers", "Dense"),
+    "lstm": ("papers.architectures", "BayesianLSTM"),
+    "autoencoder": ("papers.architectures", "Autoencoder"),
+    "tf_autoencoder": ("papers.architectures", "TeacherForcedAutoencoder"),
+    "dense": ("papers.architectures", "Dense"),
 }
 
 

@@ -7,10 +7,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.progress import Progress, silent
-from lightning_app.numerics.record import MAX_VALUES, Floats, Record
-from lightning_app.numerics.recording import Recording
+from lightning_app.records import MAX_VALUES, Floats, InputError, Progress, Record, Recording, silent
 
 
 class Imputer(nn.Module, ABC):

@@ -1,1 +1,1 @@
-"""Layer 1: NumPy and SciPy. Imports nothing from the layers above, and never torch."""
+"""Arrays in, arrays out: NumPy, SciPy and numba, and never torch."""

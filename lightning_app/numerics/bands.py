@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lightning_app.numerics.compiling import compiled
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Floats
+from lightning_app.records import Floats, InputError
 
 LEVEL = 0.95
 ENOUGH_DRAWS = 39  # the range of fewer draws holds a further one less often than that

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lightning_app.numerics.compiling import compiled
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Floats, Mask, spans
+from lightning_app.records import Floats, InputError, Mask, spans
 
 CHUNK_SAMPLES = 1_000_000
 WINDOW_SAMPLES = 2**17  # few enough to stay in the processor's cache

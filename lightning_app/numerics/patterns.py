@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Mask
+from lightning_app.records import InputError, Mask
 
 PATTERNS = ("random", "gaps")
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-from lightning_app.numerics.errors import InputError
+from lightning_app.records import InputError
 
 MAX_BYTES = 1_000_000_000  # of a file, and of all that an archive unpacks to
 MAX_MEMBERS = 10_000

@@ -7,9 +7,8 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import NDArray
 
-from lightning_app.numerics.instrument import Response
-from lightning_app.numerics.record import Floats, Quantity
-from lightning_app.numerics.units import UNKNOWN, Unit
+from lightning_app.records import Floats, Quantity, Response
+from lightning_app.records.units import UNKNOWN, Unit
 
 Positions = NDArray[np.int64]
 

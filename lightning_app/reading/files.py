@@ -10,14 +10,13 @@ from tempfile import TemporaryDirectory
 
 from charset_normalizer import CharsetMatch, from_bytes
 
-from lightning_app.numerics.errors import InputError, option
-from lightning_app.numerics.record import Record
 from lightning_app.reading.archives import MAX_BYTES, ZIP, Member, unpack
-from lightning_app.reading.assembly import NoChannel, assemble
+from lightning_app.reading.assembly.channels import NoChannel, assemble
 from lightning_app.reading.channel import Channel
-from lightning_app.reading.companions import SUFFIXES, kind
+from lightning_app.reading.companions.search import SUFFIXES, kind
 from lightning_app.reading.formats import PROVIDERS, npy
 from lightning_app.reading.options import Options
+from lightning_app.records import InputError, Record, option
 
 HEAD_BYTES = 8192
 MEMBERS_LISTED = 3

@@ -9,20 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from lightning_app.numerics.damage.outliers import INT32_MIN
-from lightning_app.numerics.errors import InputError, option
-from lightning_app.numerics.record import Record
-from lightning_app.numerics.recording import Recording
-from lightning_app.numerics.units import parse_unit
-from lightning_app.reading.assembly import NoChannel, assemble
+from lightning_app.reading.assembly.channels import NoChannel, assemble
+from lightning_app.reading.assembly.siblings import cross_checked
 from lightning_app.reading.channel import Channel
-from lightning_app.reading.companions import companions_of, gather
-from lightning_app.reading.events import with_event
+from lightning_app.reading.companions.events import with_event
+from lightning_app.reading.companions.search import companions_of, gather
 from lightning_app.reading.files import read_file
 from lightning_app.reading.folders import find_files
 from lightning_app.reading.formats.npy import samples
-from lightning_app.reading.grouping import all_named
 from lightning_app.reading.options import Options
-from lightning_app.reading.siblings import cross_checked
+from lightning_app.records import InputError, Record, Recording, option
+from lightning_app.records.grouping import all_named
+from lightning_app.records.units import parse_unit
 
 ABOUT_THE_EVENT = {"event", "magnitude", "distance_km", "vs30_m_s"}
 UNCHANGED_BY_OPTIONS = ("metadata", "azimuth_deg", "dip_deg", "depth_m", "response", "corrected", "floor")

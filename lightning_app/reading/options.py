@@ -12,8 +12,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from lightning_app.numerics.errors import InputError, option
-from lightning_app.numerics.record import Quantity
+from lightning_app.records import InputError, Quantity, option
 
 Moment = float | str | datetime
 BlankLines = Literal["missing", "skip"]
@@ -92,6 +91,11 @@ class Options:
 def nothing_inside() -> InputError:
     window = f"{option('start')} and {option('end')}"
     return InputError(f"no samples lie between {window}; seconds count from the first sample")
+
+
+def sample_at(time_s: float, dt_s: float) -> int:
+    """The first sample at or after a time, allowing for rounding."""
+    return math.ceil(np.clip(time_s / dt_s - 1e-4, -(2.0**62), 2.0**62))
 
 
 def window_s(options: Options, first_sample: datetime | None) -> tuple[float, float]:

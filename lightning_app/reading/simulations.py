@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.evolutionary import EvolutionarySpectrum
 from lightning_app.numerics.simulators import Simulation
+from lightning_app.numerics.spectra.evolutionary import EvolutionarySpectrum
 from lightning_app.reading.objects import read
+from lightning_app.records import InputError
 
 FORMAT_VERSION = 1
 SET_NAME = "simulations.npz"

@@ -5,9 +5,8 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import MAX_SAMPLES, Floats
 from lightning_app.reading.channel import Channel, Positions
+from lightning_app.records import MAX_SAMPLES, Floats, InputError
 
 # In steps of the grid.
 REACH = 0.75  # a grid point further than this from every sample is lost; one absent row leaves 1, less its jitter

@@ -11,11 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lightning_app.analysis.channel import ChannelAnalysis
-from lightning_app.numerics.errors import InputError, option
-from lightning_app.numerics.ground import started_from_rest
-from lightning_app.numerics.record import SI_UNITS, Floats, Record, spans
-from lightning_app.numerics.recording import Site
-from lightning_app.numerics.units import G_M_S2
+from lightning_app.numerics.ground_motion.kinematics import started_from_rest
+from lightning_app.records import G_M_S2, SI_UNITS, Floats, InputError, Record, Site, option, spans
 from lightning_app.writing.atomic import written_whole
 
 if TYPE_CHECKING:

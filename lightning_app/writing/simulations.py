@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from lightning_app.numerics.errors import InputError, option
 from lightning_app.numerics.simulators import Simulation
 from lightning_app.reading.simulations import FORMAT_VERSION, SET_NAME, SPECTRUM_ARRAYS, load_set
+from lightning_app.records import InputError, option
 from lightning_app.writing.atomic import written_whole
-from lightning_app.writing.tables import write_csv
+from lightning_app.writing.tables.cells import write_csv
 
 _INDEX = "parameters.csv"
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from lightning_app.analysis.channel import ChannelAnalysis
-from lightning_app.analysis.estimates import Estimate
+from lightning_app.analysis.measures.estimates import Estimate
+from lightning_app.analysis.quality.verdict import Status, Verdict
 from lightning_app.analysis.recording import RecordingAnalysis
-from lightning_app.analysis.verdict import Status, Verdict
 from lightning_app.writing.typesetting import figure, in_g
 
 LEADING_MEASURES = ("pga", "pgv", "arias")

@@ -3,7 +3,7 @@
 import math
 import re
 
-from lightning_app.numerics.units import G_M_S2
+from lightning_app.records import G_M_S2
 from lightning_app.writing.names import printable
 
 

@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 
 from lightning_app.analysis.likeness import settings_like
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Record
-from lightning_app.numerics.recording import Recording
 from lightning_app.numerics.simulators import Recorded
+from lightning_app.records import InputError, Record, Recording
 
 SCENARIO = {"magnitude": 5.5, "repi_km": 20, "vs30_m_s": 600}
 METADATA = {"magnitude": 5.5, "epicentral_distance_km": 20, "vs30_m_s": 600}

@@ -10,7 +10,7 @@ import xarray as xr
 from scipy import signal
 
 from lightning_app import InputError, Record, generate, load, reconstruct
-from lightning_app.analysis.measures import MEASURES
+from lightning_app.analysis.measures.registry import MEASURES
 from lightning_app.analysis.settings import CHOICES
 from lightning_app.glue.commands import main
 from tests import stations

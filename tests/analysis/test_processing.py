@@ -12,8 +12,8 @@ from scipy.integrate import cumulative_trapezoid
 
 from lightning_app import InputError, Record, intensity_measures, read, reconstruct
 from lightning_app.glue.commands import main
-from lightning_app.numerics import ground, noise
-from lightning_app.numerics.instrument import Response
+from lightning_app.numerics.ground_motion import kinematics, noise
+from lightning_app.records import Response
 from lightning_app.writing.exports import export
 from tests.made_up import Noise, small_earthquake
 
@@ -171,12 +171,14 @@ def test_a_clipped_sensors_swing_is_given_as_the_reason_for_no_pgd():
 def test_the_corners_never_cut_into_a_narrow_signal(frequency_hz, seed):
     burst = np.r_[np.zeros(2000), np.sin(2 * np.pi * frequency_hz * TIME_S[:2000]) * np.hanning(2000)]
     low_hz, high_hz = noise.signal_band(burst + np.random.default_rng(seed).normal(0, 0.01, 4000), 0.01)
-    assert ground.butterworth(np.array([low_hz / frequency_hz, frequency_hz / high_hz])).min() > 0.99
+    assert kinematics.butterworth(np.array([low_hz / frequency_hz, frequency_hz / high_hz])).min() > 0.99
 
 
 def test_a_providers_record_is_not_filtered_without_need():
     swell = np.gradient(np.gradient(np.sin(np.pi * TIME_S / 30) ** 4, 0.01), 0.01)  # 1 m, slower than any corner
-    whole = np.gradient(np.gradient(ground.Filtered(X, 0.01, 0.3).displacement * np.hanning(3000), 0.01), 0.01) + swell
+    whole = (
+        np.gradient(np.gradient(kinematics.Filtered(X, 0.01, 0.3).displacement * np.hanning(3000), 0.01), 0.01) + swell
+    )
     result = reconstruct(accelerogram(whole, corrected=True))
     assert medians(result)["pga"] == np.abs(whole).max() and medians(result)["pgd"] == pytest.approx(1, rel=0.01)
     assert medians(reconstruct(accelerogram(whole + 0.01, corrected=True)))["pgd"] < 1.1  # an offset would give 4.5 m
@@ -203,8 +205,8 @@ def test_exported_draws_integrate_to_the_reported_peaks(tmp_path, kind, start):
 @pytest.mark.parametrize("seed", range(6))
 def test_starting_from_rest_keeps_the_peaks_of_a_record_that_begins_in_the_shaking(seed):
     values = small_earthquake(seed)
-    motion = ground.Filtered(ground.detrended(values[np.abs(values).argmax() - 60 :]), 0.01, 0.1)
-    pushed = ground.started_from_rest(motion, 0.01)
+    motion = kinematics.Filtered(kinematics.detrended(values[np.abs(values).argmax() - 60 :]), 0.01, 0.1)
+    pushed = kinematics.started_from_rest(motion, 0.01)
     right = [np.abs(each).max() for each in (motion.acceleration, motion.velocity, motion.displacement)]
     assert [np.abs(each).max() for each in (pushed, *integrated(pushed))] == pytest.approx(right, rel=1 / 3)
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from lightning_app.analysis.trials import Trial, mean_scores
-from lightning_app.numerics.hiding import clip_lower, without
-from lightning_app.numerics.record import Record
+from lightning_app.analysis.validation.trials import Trial, mean_scores
+from lightning_app.numerics.scoring.hiding import clip_lower, without
+from lightning_app.records import Record
 
 TRUTH = Record(40 * np.random.default_rng(0).normal(size=1000), 0.02)
 

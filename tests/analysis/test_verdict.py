@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from lightning_app import InputError, Record, Recording, Result, check, load, reconstruct
-from lightning_app.analysis.grades import grade
-from lightning_app.analysis.verdict import judge
-from lightning_app.analysis.wording import percent
+from lightning_app.analysis.quality.grades import grade
+from lightning_app.analysis.quality.verdict import judge
 from lightning_app.numerics.bands import Band
 from lightning_app.reading import as_records
+from lightning_app.records.phrases import percent
 from tests.made_up import Noise, small_earthquake
 
 TIME_S = np.arange(2000) * 0.01

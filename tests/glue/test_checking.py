@@ -6,11 +6,9 @@ from scipy import linalg, signal, stats
 
 from lightning_app.glue.checking import check
 from lightning_app.networks.imputer import Imputer
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.hiding import patterns_for
 from lightning_app.numerics.patterns import lose
-from lightning_app.numerics.record import Record
-from lightning_app.numerics.recording import Recording
+from lightning_app.numerics.scoring.hiding import patterns_for
+from lightning_app.records import InputError, Record, Recording
 
 AR = [1, -1.2, 0.6]
 

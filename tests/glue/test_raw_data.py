@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from lightning_app import InputError, load, reconstruct
-from lightning_app.analysis.verdict import judge
-from lightning_app.reading.grouping import recordings
+from lightning_app.analysis.quality.verdict import judge
+from lightning_app.records.grouping import recordings
 from tests.stations import (
     DT_S,
     GAIN,

@@ -6,9 +6,9 @@ import pytest
 
 from lightning_app.glue import simulation_sets
 from lightning_app.glue.simulation_sets import simulations
-from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.simulators import Sabetta2021, Simulation
 from lightning_app.reading.simulations import load_folder, load_set
+from lightning_app.records import InputError
 from lightning_app.writing.simulations import save_set
 
 

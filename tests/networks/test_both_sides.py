@@ -5,13 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from lightning_app.networks import both_sides
-from lightning_app.networks.autoregression import Conditional
 from lightning_app.networks.checkpoints import load_imputer
-from lightning_app.networks.predictor import Scaled
-from lightning_app.networks.windowed import WindowImputer
-from lightning_app.numerics.progress import silent
-from lightning_app.numerics.record import Record
+from lightning_app.networks.papers import both_sides
+from lightning_app.networks.papers.autoregression import BlockConditional
+from lightning_app.networks.papers.predictor import Scaled
+from lightning_app.networks.papers.windowed import WindowImputer
+from lightning_app.records import Record, silent
 
 AR, NOISE = [1, -1.2, 0.6], 0.5
 
@@ -39,7 +38,7 @@ def test_the_conditional_has_the_mean_and_covariance_of_dense_algebra(samples, o
     matrix = matrix[:, order:]
     covariance = np.linalg.inv((matrix.T @ matrix + np.diag(precision))[np.ix_(unknown, unknown)])
 
-    conditional = Conditional(*map(torch.tensor, (taps[None], known, unknown, precision, pull)))
+    conditional = BlockConditional(*map(torch.tensor, (taps[None], known, unknown, precision, pull)))
     mean, *others = conditional.draws(torch.tensor(np.r_[np.zeros((1, samples)), np.eye(samples)])[None])[0].numpy()
     np.testing.assert_allclose(mean[unknown], covariance @ (pull - matrix.T @ matrix @ known)[unknown], atol=1e-8)
     assert (mean[~unknown] == known[~unknown]).all()

@@ -9,11 +9,10 @@ from scipy.signal import lfilter
 
 from lightning_app.networks import checkpoints
 from lightning_app.networks.checkpoints import STAMP, identity, load_imputer, save_imputer
-from lightning_app.networks.papers import NETWORKS, Dense
-from lightning_app.numerics.baselines import linear_fill
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Record
-from lightning_app.numerics.scores import covered, error
+from lightning_app.networks.papers.architectures import NETWORKS, Dense
+from lightning_app.numerics.scoring.scores import covered, error
+from lightning_app.numerics.scoring.simple_fills import linear_fill
+from lightning_app.records import InputError, Record
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from lightning_app.networks.locked import LockedLSTM, dropout_masks
+from lightning_app.networks.papers.locked import LockedLSTM, dropout_masks
 
 
 @pytest.fixture

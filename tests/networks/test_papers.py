@@ -7,16 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from lightning_app.networks import both_sides, from_the_past
 from lightning_app.networks.checkpoints import load_imputer
-from lightning_app.networks.from_the_past import schedule
-from lightning_app.networks.locked import LockedLSTM, dropout_masks
-from lightning_app.networks.papers import NETWORKS
-from lightning_app.networks.predictor import Scaled
-from lightning_app.numerics.envelope import offset_and_envelope
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.progress import silent
-from lightning_app.numerics.record import Record
+from lightning_app.networks.papers import both_sides, from_the_past
+from lightning_app.networks.papers.architectures import NETWORKS
+from lightning_app.networks.papers.envelope import offset_and_envelope
+from lightning_app.networks.papers.from_the_past import schedule
+from lightning_app.networks.papers.locked import LockedLSTM, dropout_masks
+from lightning_app.networks.papers.predictor import Scaled
+from lightning_app.records import InputError, Record, silent
 
 SINE = np.sin(2 * np.pi * 2 * np.arange(300) * 0.02 + 0.3)
 WAYS = [{}, {"observation_noise": True, "gate_masks": True}, {"predicted_noise": True, "both_sides": True}]

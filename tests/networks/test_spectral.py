@@ -22,9 +22,8 @@ from lightning_app.numerics.gaussian import posterior
 from lightning_app.numerics.gaussian.fields import SCALES, Belief, fields
 from lightning_app.numerics.gaussian.grid import KNOTS
 from lightning_app.numerics.gaussian.observation import Observation
-from lightning_app.numerics.record import Record
-from lightning_app.numerics.recording import Recording
-from lightning_app.numerics.scores import covered
+from lightning_app.numerics.scoring.scores import covered
+from lightning_app.records import Record, Recording
 
 POLYNOMIAL = [1, -1.5, 0.8]
 TIME_S = np.arange(1000) * 0.01

@@ -12,7 +12,6 @@ from lightning_app.networks.spectral.context import Scene
 from lightning_app.networks.spectral.evidence import evidence
 from lightning_app.networks.spectral.examples import example
 from lightning_app.networks.spectral.targets import true_log_spectrum
-from lightning_app.numerics.evolutionary import EvolutionarySpectrum
 from lightning_app.numerics.gaussian import cascade, kernels, rails
 from lightning_app.numerics.gaussian.conditioning import Conditional, Link
 from lightning_app.numerics.gaussian.fields import SCALES, Belief, Errors, correlation, fields, perturbed
@@ -22,9 +21,10 @@ from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.numerics.gaussian.rails import mapped_above, moments_above
 from lightning_app.numerics.gaussian.tracks import LONGEST, MARGIN, Track, stretches
 from lightning_app.numerics.gaussian.whitening import Whitener
-from lightning_app.numerics.record import Record
 from lightning_app.numerics.simulators.broad import Broad
 from lightning_app.numerics.simulators.protocol import Simulation
+from lightning_app.numerics.spectra.evolutionary import EvolutionarySpectrum
+from lightning_app.records import Record
 
 POLYNOMIAL = [1, -1.5, 0.8]
 

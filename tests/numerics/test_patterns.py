@@ -3,9 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.patterns import PATTERNS, lose
-from lightning_app.numerics.record import spans
+from lightning_app.records import InputError, spans
 
 
 @given(st.integers(1, 500), st.sampled_from(PATTERNS), st.floats(0, 0.99), st.integers(1, 30))

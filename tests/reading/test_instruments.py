@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lightning_app import InputError, read
-from lightning_app.numerics.instrument import Response
 from lightning_app.reading import as_records
-from lightning_app.reading.grouping import recordings
-from lightning_app.reading.orientation import horizontals, vertical, why_no_horizontals
+from lightning_app.records import Response
+from lightning_app.records.grouping import recordings
+from lightning_app.records.orientation import horizontals, vertical, why_no_horizontals
 from tests.stations import (
     GAIN,
     ONE_HZ_SENSOR,

@@ -1,7 +1,7 @@
 import pytest
 
 from lightning_app.writing.atomic import written_whole
-from lightning_app.writing.folders import held
+from lightning_app.writing.manifests import held
 
 
 def test_drafts_are_cleared_at_whatever_moment_their_process_was_killed(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 
 from lightning_app import InputError, load
-from lightning_app.numerics.instrument import Response
+from lightning_app.records import Response
 from lightning_app.writing import netcdf
 from tests.made_up import made_up
 

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from lightning_app import Record, Recording, Result
-from lightning_app.analysis.grades import GRADES
-from lightning_app.analysis.measures import MEASURES, Curve, Measure
+from lightning_app.analysis.measures.registry import MEASURES, Curve, Measure
+from lightning_app.analysis.quality.grades import GRADES
 from lightning_app.analysis.recording import RecordingAnalysis
 from lightning_app.glue.commands.flags import as_flag
 from lightning_app.glue.results.results import Results
 from lightning_app.numerics.bands import Band
-from lightning_app.numerics.errors import spelled
+from lightning_app.records.errors import spelled
 from lightning_app.writing.report import write_report
 from lightning_app.writing.report.event import write_event_page
 from lightning_app.writing.report.waveforms import waveforms

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from lightning_app import Results
-from lightning_app.writing import tables
+from lightning_app.writing.tables import estimates
 from tests.made_up import made_up
 
 
@@ -15,8 +15,8 @@ def waveform_tables(result, out):
 
 @pytest.mark.parametrize(("most", "name"), [(600, "record.csv"), (599, "filled.csv")])
 def test_a_long_channel_has_the_rows_of_its_lost_samples_alone(tmp_path, monkeypatch, most, name):
-    monkeypatch.setattr(tables, "MOST_ROWS", most)
-    monkeypatch.setattr(tables, "ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(estimates, "MOST_ROWS", most)
+    monkeypatch.setattr(estimates, "ROWS_AT_ONCE", 7)
     result, _ = made_up()
     ((found, table),) = waveform_tables(result, tmp_path).items()
     rows = result.record.lost | (name == "record.csv")
@@ -28,5 +28,5 @@ def test_a_long_channel_has_the_rows_of_its_lost_samples_alone(tmp_path, monkeyp
 def test_a_long_complete_channel_is_not_repeated_as_text(tmp_path, monkeypatch):
     result, _ = made_up(gap=slice(0))
     assert list(waveform_tables(result, tmp_path / "short")) == ["record.csv"]
-    monkeypatch.setattr(tables, "MOST_ROWS_IF_COMPLETE", 599)
+    monkeypatch.setattr(estimates, "MOST_ROWS_IF_COMPLETE", 599)
     assert not waveform_tables(result, tmp_path / "long")

@@ -7,7 +7,7 @@ from concurrent.futures.process import BrokenProcessPool
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
-from lightning_app.numerics.errors import InputError
+from lightning_app.records import InputError
 
 if TYPE_CHECKING:
     from distributed import Client

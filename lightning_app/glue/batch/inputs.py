@@ -6,15 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Record
-from lightning_app.numerics.recording import Recording
 from lightning_app.reading import read
-from lightning_app.reading.companions import companions_of, files_named, remembered
-from lightning_app.reading.grouping import Label, named, together
+from lightning_app.reading.assembly.siblings import cross_checked, is_decimated_copy, is_saturated
+from lightning_app.reading.companions.search import companions_of, files_named, remembered
 from lightning_app.reading.options import Options
-from lightning_app.reading.siblings import cross_checked, is_decimated_copy, is_saturated
-from lightning_app.writing.folders import sha256
+from lightning_app.records import InputError, Record, Recording
+from lightning_app.records.grouping import Label, named, together
+from lightning_app.writing.manifests import sha256
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from pathlib import Path
 from lightning_app.glue.batch.inputs import Group, read_recording, record_name, stamp_of
 from lightning_app.glue.batch.settings import Settings
 from lightning_app.glue.reconstruction import analysed
-from lightning_app.numerics.progress import Progress, silent
-from lightning_app.writing.folders import Manifest
-from lightning_app.writing.record import write_recording
+from lightning_app.records import Progress, silent
+from lightning_app.writing.folder.recording import write_recording
+from lightning_app.writing.manifests import Manifest
 
 DRAWING_SHARE = 0.4  # of the time, for the progress bar
 

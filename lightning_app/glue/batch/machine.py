@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 from threadpoolctl import threadpool_limits
 
 import lightning_app
-from lightning_app.numerics.errors import SPELLING, InputError, Spelling, spelled
+from lightning_app.records import InputError
+from lightning_app.records.errors import SPELLING, Spelling, spelled
 
 T = TypeVar("T")
 

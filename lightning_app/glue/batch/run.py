@@ -12,20 +12,20 @@ from lightning_app.glue.batch.inputs import Group, Part, group, survey
 from lightning_app.glue.batch.job import planned, process
 from lightning_app.glue.batch.settings import Settings
 from lightning_app.glue.batch.workers import Workers, reason
-from lightning_app.numerics.errors import InputError
-from lightning_app.reading.assembly import NoChannel
-from lightning_app.reading.companions import files_named, gather
-from lightning_app.writing import folders
+from lightning_app.reading.assembly.channels import NoChannel
+from lightning_app.reading.companions.search import files_named, gather
+from lightning_app.records import InputError
+from lightning_app.writing import manifests
 from lightning_app.writing.atomic import DiskFull
-from lightning_app.writing.overview import is_overview, write_overview
-from lightning_app.writing.summary import Row, rows_of
+from lightning_app.writing.folder.overview import is_overview, write_overview
+from lightning_app.writing.tables.summary import Row, rows_of
 
 
 @dataclass(frozen=True)
 class Finished:
     """What came of a record, or of a file that could not be read, which has no folder."""
 
-    manifest: folders.Manifest
+    manifest: manifests.Manifest
     folder: Path | None = None
     skipped: bool = False
 
@@ -52,7 +52,7 @@ def run_batch(
                 groups, outcomes = _survey(sorted(files), {**settings.reading, "companions": companions}, workers)
                 for outcome in outcomes:
                     announce(outcome, len(groups))
-                last.enter_context(folders.held(out))
+                last.enter_context(manifests.held(out))
                 homes = _homes([planned(members, settings) for members in groups], out, settings, protected)
                 for outcome in _reconstruct(groups, homes, settings, workers):
                     announce(outcome, len(groups))
@@ -70,11 +70,11 @@ def _write_overview(out: Path, outcomes: Sequence[Finished], settings: Settings)
     return write_overview(out, entries, page=not settings.outputs.flatfile_only)
 
 
-def _homes(plans: Sequence[folders.Manifest], out: Path, settings: Settings, protected: Sequence[Path]) -> list[Path]:
-    homes = folders.assign_folders(plans, settings.outputs.parent(out), protected)
+def _homes(plans: Sequence[manifests.Manifest], out: Path, settings: Settings, protected: Sequence[Path]) -> list[Path]:
+    homes = manifests.assign_folders(plans, settings.outputs.parent(out), protected)
     if settings.outputs.flatfile_only:  # a finished result has its rows already
-        for index, folder in folders.earlier_results(plans, out).items():
-            if folders.finished(folder, plans[index]):
+        for index, folder in manifests.earlier_results(plans, out).items():
+            if manifests.finished(folder, plans[index]):
                 homes[index] = folder
     return homes
 
@@ -101,7 +101,7 @@ def _survey(files: Sequence[Path], reading: dict[str, Any], workers: Workers) ->
 
 def _failure(file: Path, error: str) -> Finished:
     row = {"input": 0, "record": file.stem, "status": "failed", "error": error}
-    return Finished(folders.Manifest([[str(file), "", ""]], "", [row]))
+    return Finished(manifests.Manifest([[str(file), "", ""]], "", [row]))
 
 
 def _reconstruct(
@@ -110,10 +110,10 @@ def _reconstruct(
     waiting = []
     for members, home in zip(groups, homes, strict=True):
         plan = planned(members, settings)
-        if earlier := folders.finished(home, plan):
+        if earlier := manifests.finished(home, plan):
             manifest = replace(earlier, inputs=plan.inputs)
             if manifest != earlier:  # the inputs have moved
-                folders.write_manifest(home, manifest)
+                manifests.write_manifest(home, manifest)
             yield Finished(manifest, home, skipped=True)
         else:
             waiting.append((members, home, settings))
@@ -132,4 +132,4 @@ def _reconstruct(
 
 
 def _is_output(path: Path) -> bool:
-    return (path / folders.MANIFEST).exists() or is_overview(path)
+    return (path / manifests.MANIFEST).exists() or is_overview(path)

@@ -10,8 +10,8 @@ import lightning_app
 from lightning_app.analysis.drawing import Drawing
 from lightning_app.analysis.settings import Measuring
 from lightning_app.glue.batch.inputs import files_by_hash
-from lightning_app.numerics.errors import InputError, option
-from lightning_app.writing.record import Outputs
+from lightning_app.records import InputError, option
+from lightning_app.writing.folder.recording import Outputs
 
 _LEFT_OUT = ("figures", "flatfile_only")  # which choose among the files, and change nothing in them
 

@@ -17,7 +17,7 @@ from typing import Any, Self, TypeVar
 
 from lightning_app.glue.batch import cluster
 from lightning_app.glue.batch.machine import Surroundings, one_thread, spare_jobs
-from lightning_app.numerics.errors import InputError
+from lightning_app.records import InputError
 
 T = TypeVar("T")
 

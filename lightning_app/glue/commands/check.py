@@ -8,16 +8,15 @@ from typing import Any
 from tqdm import tqdm
 
 from lightning_app.analysis.drawing import Drawing
-from lightning_app.analysis.tallies import Check
+from lightning_app.analysis.validation.tallies import Check
 from lightning_app.glue.checking import check
 from lightning_app.glue.commands.options import add_network_options
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.hiding import PATTERNS, Damage, patterns_for
-from lightning_app.numerics.recording import Recording
+from lightning_app.numerics.scoring.hiding import PATTERNS, Hiding, patterns_for
 from lightning_app.reading import read
-from lightning_app.reading.grouping import recordings
 from lightning_app.reading.options import add_reading_options, reading_options
-from lightning_app.writing.checks import check_table, write_checks
+from lightning_app.records import InputError, Recording
+from lightning_app.records.grouping import recordings
+from lightning_app.writing.figures.checks import check_table, write_checks
 from lightning_app.writing.names import new_folder
 
 
@@ -25,7 +24,7 @@ def main(command: str, arguments: Sequence[str]) -> int:
     options = _parser(command).parse_args(arguments)
     records = read(options.files, **reading_options(options))
     wanted = {record: list(dict.fromkeys(options.pattern or patterns_for(record))) for record in records}
-    objections = {(record, each): Damage(each).objection(record) for record in records for each in wanted[record]}
+    objections = {(record, each): Hiding(each).objection(record) for record in records for each in wanted[record]}
     if all(objections.values()):
         raise InputError(next(iter(objections.values())))
     drawing = Drawing(options.method, device=options.device, network_class=options.network_class)

@@ -15,9 +15,9 @@ from lightning_app.glue.commands.options import check_out
 from lightning_app.glue.reconstruction import reconstruct
 from lightning_app.glue.results.result import Result
 from lightning_app.numerics.patterns import lose
-from lightning_app.numerics.record import Record
-from lightning_app.numerics.scores import covered
+from lightning_app.numerics.scoring.scores import covered
 from lightning_app.reading import read
+from lightning_app.records import Record
 from lightning_app.writing.atomic import written_whole
 
 RATE_HZ = 50  # that of the papers' networks

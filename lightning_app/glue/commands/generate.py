@@ -11,12 +11,12 @@ from tqdm import tqdm
 from lightning_app.analysis.generation import generate
 from lightning_app.glue.commands.options import add_export_option, check_out
 from lightning_app.glue.results.result import Result, load
-from lightning_app.numerics.record import Record
+from lightning_app.records import Record
 from lightning_app.writing.atomic import written_whole
 from lightning_app.writing.exports import check_format, export, formats_in, is_untouched_export
 from lightning_app.writing.names import safe_name, unused_name
 from lightning_app.writing.netcdf import FILE_NAME
-from lightning_app.writing.tables import SUMMARY
+from lightning_app.writing.tables.estimates import SUMMARY
 
 
 def main(command: str, arguments: Sequence[str]) -> int:

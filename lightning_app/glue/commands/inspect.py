@@ -10,14 +10,11 @@ from typing import Any
 import numpy as np
 
 from lightning_app.glue.batch.inputs import Part, group, read_recording, survey
-from lightning_app.numerics.errors import InputError, option
-from lightning_app.numerics.record import SI_UNITS, Record
-from lightning_app.numerics.recording import Recording
-from lightning_app.numerics.units import G_M_S2
-from lightning_app.reading.assembly import NoChannel
-from lightning_app.reading.companions import gather
-from lightning_app.reading.grouping import Label
+from lightning_app.reading.assembly.channels import NoChannel
+from lightning_app.reading.companions.search import gather
 from lightning_app.reading.options import add_reading_options, reading_options
+from lightning_app.records import G_M_S2, SI_UNITS, InputError, Record, Recording, option
+from lightning_app.records.grouping import Label
 from lightning_app.writing.names import printable
 
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from lightning_app.networks.checkpoints import SHIPPED
-from lightning_app.numerics.errors import InputError
+from lightning_app.records import InputError
 
 
 def add_export_option(parser: argparse._ActionsContainer, default: str) -> None:

@@ -29,7 +29,7 @@ def main(command: str, arguments: Sequence[str]) -> int:
     from lightning_app.glue.batch.run import run_batch
     from lightning_app.glue.batch.settings import Settings
     from lightning_app.glue.batch.workers import Workers
-    from lightning_app.writing.record import Outputs
+    from lightning_app.writing.folder.recording import Outputs
 
     for name in ("periods_s", "dampings"):
         if lists := getattr(options, name):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from lightning_app.analysis.channel import ChannelAnalysis
-from lightning_app.analysis.verdict import Verdict, judge
+from lightning_app.analysis.quality.verdict import Verdict, judge
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,13 +30,13 @@ class Result(ChannelAnalysis):
 
     def plot(self, name: str = "record", truth: ArrayLike | None = None) -> "Figure":
         """One Matplotlib figure: "record", "psd", "epsd", "response" or "motions"."""
-        from lightning_app.writing.figures import Figures
+        from lightning_app.writing.figures.channel import Figures
 
         return Figures(self, truth).draw(name)
 
     def save_figures(self, folder: str | Path, truth: ArrayLike | None = None) -> list[Path]:
         """Write every figure as NAME.png, with the complete record beside the draws if it is known."""
-        from lightning_app.writing.figures import Figures
+        from lightning_app.writing.figures.channel import Figures
 
         return Figures(self, truth).save(Path(folder))
 

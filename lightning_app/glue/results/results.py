@@ -10,13 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import lightning_app
-from lightning_app.analysis.estimates import Estimate
+from lightning_app.analysis.measures.estimates import Estimate
 from lightning_app.analysis.recording import RecordingAnalysis, jointly
 from lightning_app.glue.results.result import Result
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Floats
-from lightning_app.numerics.recording import Recording
-from lightning_app.reading.grouping import recordings
+from lightning_app.records import Floats, InputError, Recording
+from lightning_app.records.grouping import recordings
 
 if TYPE_CHECKING:
     from obspy import Stream
@@ -78,21 +76,22 @@ class Results(list[Result]):
             **outputs: export, export_draws, export_recorded, figures and flatfile_only, as the command's options.
                 With the last there are no reports, and the list holds the flatfile's path.
         """
-        from lightning_app.writing import folders, overview, record
+        from lightning_app.writing import manifests
+        from lightning_app.writing.folder import overview, recording
 
-        out, chosen, analyses = Path(folder), record.Outputs(**outputs), self._analyses()
+        out, chosen, analyses = Path(folder), recording.Outputs(**outputs), self._analyses()
         provenances = [_provenance(analysis) for analysis in analyses]
-        manifests = list(map(_manifest, analyses, provenances))
-        with folders.held(out):
-            homes = folders.assign_folders(manifests, chosen.parent(out))
+        plans = list(map(_manifest, analyses, provenances))
+        with manifests.held(out):
+            homes = manifests.assign_folders(plans, chosen.parent(out))
             entries = [
-                (record.write_recording(analysis, home, chosen, provenance, manifest, truths), home)
-                for analysis, home, provenance, manifest in zip(analyses, homes, provenances, manifests, strict=True)
+                (recording.write_recording(analysis, home, chosen, provenance, manifest, truths), home)
+                for analysis, home, provenance, manifest in zip(analyses, homes, provenances, plans, strict=True)
             ]
             _, flatfile, *_ = overview.write_overview(out, entries, page=not chosen.flatfile_only)
         if refusal := next((row["error"] for written, _ in entries for row in written.rows if "error" in row), None):
             raise InputError(f"{refusal}; all else is written in {out}")
-        return [flatfile] if chosen.flatfile_only else [home / folders.REPORT for home in homes]
+        return [flatfile] if chosen.flatfile_only else [home / manifests.REPORT for home in homes]
 
     def _analyses(self) -> list[RecordingAnalysis]:
         """Kept, with what they have computed, for as long as the list holds the same results."""
@@ -129,7 +128,7 @@ def _provenance(analysis: RecordingAnalysis) -> dict[str, Any]:
 
 def _manifest(analysis: RecordingAnalysis, provenance: Mapping[str, Any]) -> Any:
     """There is no file to tell these results by, so a hash of all that decides them stands in for one."""
-    from lightning_app.writing.folders import Manifest
+    from lightning_app.writing.manifests import Manifest
 
     digest = hashlib.sha256(json.dumps(provenance).encode())
     for channel in analysis.channels:

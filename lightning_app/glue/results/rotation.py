@@ -1,9 +1,9 @@
 """RotD50 and RotD100 of any two results."""
 
-from lightning_app.analysis.estimates import Estimate
+from lightning_app.analysis.measures.estimates import Estimate
 from lightning_app.analysis.recording import horizontal_pair, jointly
 from lightning_app.glue.results.result import Result
-from lightning_app.numerics.errors import InputError
+from lightning_app.records import InputError
 
 __all__ = ["horizontal_pair", "rotd"]
 

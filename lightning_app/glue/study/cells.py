@@ -8,14 +8,12 @@ import numpy as np
 from tqdm import tqdm
 
 from lightning_app.analysis.drawing import Drawing
-from lightning_app.analysis.study import Case, Model, cell_of
-from lightning_app.analysis.trials import Trial, run_trials
+from lightning_app.analysis.validation.study import Case, Model, cell_of
+from lightning_app.analysis.validation.trials import Trial, run_trials
 from lightning_app.glue.batch.workers import Workers, reason
 from lightning_app.glue.study.plan import Study
-from lightning_app.numerics.baselines import FILLS
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.progress import Progress, silent
-from lightning_app.numerics.recording import Recording
+from lightning_app.numerics.scoring.simple_fills import FILLS
+from lightning_app.records import InputError, Progress, Recording, silent
 from lightning_app.writing.atomic import written_whole
 
 

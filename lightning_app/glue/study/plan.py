@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 
 from lightning_app.analysis.ensemble import check_size
-from lightning_app.analysis.study import Case, Model, grid_of, label_of, strong_part
+from lightning_app.analysis.validation.study import Case, Model, grid_of, label_of, strong_part
 from lightning_app.glue.settings_files import check_reading
 from lightning_app.glue.simulation_sets import signature
 from lightning_app.networks.checkpoints import identity
-from lightning_app.numerics.baselines import FILLS
-from lightning_app.numerics.errors import InputError, option
-from lightning_app.numerics.hiding import without
 from lightning_app.numerics.patterns import lose
+from lightning_app.numerics.scoring.hiding import without
+from lightning_app.numerics.scoring.simple_fills import FILLS
 from lightning_app.numerics.simulators import Simulator
 from lightning_app.reading import read
 from lightning_app.reading.simulations import load_folder
+from lightning_app.records import InputError, option
 
 FORMAT_VERSION = 1  # part of every key, so files of another version are never read
 

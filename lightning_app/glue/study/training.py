@@ -8,13 +8,13 @@ from pytorch_lightning import Trainer, seed_everything
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 
-from lightning_app.analysis.study import Model
+from lightning_app.analysis.validation.study import Model
 from lightning_app.glue.study.plan import Study
 from lightning_app.glue.training.window_module import WindowModule, train
 from lightning_app.glue.training.windows import WindowData
 from lightning_app.networks.checkpoints import load_imputer, save_imputer
 from lightning_app.networks.imputer import Imputer
-from lightning_app.numerics.errors import InputError
+from lightning_app.records import InputError
 from lightning_app.writing.atomic import written_whole
 
 

@@ -10,11 +10,10 @@ from pytorch_lightning import LightningDataModule
 
 from lightning_app.glue.results.results import Results
 from lightning_app.glue.settings_files import check_reading
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.recording import Recording
 from lightning_app.numerics.simulators.protocol import Simulation, Simulator
 from lightning_app.reading import read
-from lightning_app.reading.grouping import recordings
+from lightning_app.records import InputError, Recording
+from lightning_app.records.grouping import recordings
 
 Split = Literal["train", "val", "test"]
 
@@ -43,7 +42,7 @@ def split_whole(everything: Sequence[Simulation], held: int, seed: int) -> dict[
     return {"val": shuffled[:held], "test": shuffled[held : 2 * held], "train": shuffled[2 * held :]}
 
 
-class Completion:
+class PredictionBatch:
     """What `predict_step` takes and returns. Lightning leaves a plain class alone, but takes a dataclass apart."""
 
     def __init__(self, recording: Recording, results: Results | None = None) -> None:
@@ -114,6 +113,6 @@ class ImputerData(LightningDataModule, ABC):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._restored = state_dict
 
-    def predict_dataloader(self) -> Iterator[Completion]:
+    def predict_dataloader(self) -> Iterator[PredictionBatch]:
         """Every recording, in every process: the module shares out the draws."""
-        return map(Completion, self.recordings)
+        return map(PredictionBatch, self.recordings)

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
-from lightning_app.numerics import scores
-from lightning_app.numerics.record import Floats, Mask
+from lightning_app.numerics.scoring import scores
+from lightning_app.records import Floats, Mask
 
 
 class EnsembleMetric(Metric):

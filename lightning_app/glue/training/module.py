@@ -13,12 +13,12 @@ from lightning_app.analysis.drawing import Drawing
 from lightning_app.analysis.settings import Measuring
 from lightning_app.glue.reconstruction import analysed
 from lightning_app.glue.results.results import Results
-from lightning_app.glue.training.data import Completion, ImputerData
+from lightning_app.glue.training.data import ImputerData, PredictionBatch
 from lightning_app.glue.training.runs import gathered
 from lightning_app.networks.checkpoints import STAMP, stamp
 from lightning_app.networks.imputer import Imputer
-from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.simulators import Broad, Simulator
+from lightning_app.records import InputError
 
 
 class ImputerModule(LightningModule):
@@ -76,7 +76,7 @@ class ImputerModule(LightningModule):
     def test_step(self, batch: Any, batch_idx: int) -> None:
         self.elbo("test", batch)
 
-    def predict_step(self, batch: Completion, batch_idx: int) -> Completion:
+    def predict_step(self, batch: PredictionBatch, batch_idx: int) -> PredictionBatch:
         """The recording with its results. Each process makes its share of the draws, and all return the whole."""
         recording, drawing = batch.recording, self.drawing or Drawing(self.network)
         mine = np.array_split(np.arange(drawing.draws), self.trainer.world_size)[self.global_rank].tolist()
@@ -91,7 +91,7 @@ class ImputerModule(LightningModule):
                 raise shares[0]
             fills.append(np.concatenate(shares))
         results = Results(analysed(recording, fills, drawing, Measuring()).channels)  # type: ignore[arg-type]
-        return Completion(recording, results)
+        return PredictionBatch(recording, results)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint[STAMP] = stamp(self.network)

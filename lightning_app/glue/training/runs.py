@@ -13,7 +13,7 @@ from pytorch_lightning.cli import SaveConfigCallback
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
 from lightning_app.networks.checkpoints import read_checkpoint
-from lightning_app.numerics.errors import InputError
+from lightning_app.records import InputError
 from lightning_app.writing.atomic import written_whole
 
 _SETTINGS = "gapspec_settings"  # the key of a checkpoint's config

@@ -16,10 +16,10 @@ from lightning_app.glue.simulation_sets import simulate_checked
 from lightning_app.glue.training.data import CountedLoader, ImputerData, Split, split_whole
 from lightning_app.networks.spectral.context import Scene
 from lightning_app.networks.spectral.examples import example
-from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.simulators.broad import Broad
 from lightning_app.numerics.simulators.protocol import Simulation, Simulator
 from lightning_app.reading.simulations import load_folder
+from lightning_app.records import InputError
 
 BUCKET = 12  # batches that are simulated together and sorted by length, so that little is cropped to make them even
 _STREAMS = {"train": 0, "val": 1, "test": 2}
@@ -42,7 +42,7 @@ class Batch(NamedTuple):
 class Buckets(Dataset[Sequence[Batch | InputError]]):
     """Bucket k depends on the key (the seed, the split and the rank) and k alone, so any worker can make it."""
 
-    source: "Source"
+    source: "Prior"
     key: tuple[int, ...]
     batch_size: int
     max_samples: int
@@ -67,7 +67,7 @@ class Buckets(Dataset[Sequence[Batch | InputError]]):
         return batches
 
 
-class Source(NamedTuple):
+class Prior(NamedTuple):
     """Stored records or a simulator, and the share of simulations that come from `Broad` in their place."""
 
     origin: Simulator | list[Simulation]
@@ -175,11 +175,11 @@ class SpectralData(ImputerData):
         key = (self.seed, _STREAMS[split], rank)
         return Buckets(self._source(split), key, self.batch_size, self.max_samples, self.lost_ends)
 
-    def _source(self, split: Split) -> Source:
+    def _source(self, split: Split) -> Prior:
         origin = self.simulator if self.folder is None else self._stored[split]
         if origin is None:
             raise InputError("there is no training data; give --data.simulator or --data.folder")
-        return Source(origin, self.rehearsal if split == "train" and not isinstance(origin, Broad) else 0.0)
+        return Prior(origin, self.rehearsal if split == "train" and not isinstance(origin, Broad) else 0.0)
 
     @cached_property
     def _stored(self) -> dict[Split, list[Simulation]]:

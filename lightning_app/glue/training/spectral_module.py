@@ -14,7 +14,7 @@ from lightning_app.networks.muon import Muon
 from lightning_app.networks.spectral import SpectralImputer
 from lightning_app.networks.spectral.likelihood import record_nll
 from lightning_app.networks.spectral.summaries import summary_score
-from lightning_app.numerics.errors import InputError
+from lightning_app.records import InputError
 
 WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.7
 MIN_WARM_UP = 100  # steps; Muon takes full strides from the first, which would wreck trained weights

@@ -12,12 +12,12 @@ from lightning_app.glue.training.module import ImputerModule
 from lightning_app.glue.training.windows import WindowBatch, WindowData
 from lightning_app.networks.checkpoints import STAMP, class_named, kind_of
 from lightning_app.networks.imputer import Imputer
-from lightning_app.networks.locked import dropout_masks
 from lightning_app.networks.muon import Muon
-from lightning_app.networks.papers import NETWORKS
-from lightning_app.networks.windowed import WindowImputer
-from lightning_app.numerics.errors import InputError
+from lightning_app.networks.papers.architectures import NETWORKS
+from lightning_app.networks.papers.locked import dropout_masks
+from lightning_app.networks.papers.windowed import WindowImputer
 from lightning_app.numerics.simulators import Recorded, Simulator
+from lightning_app.records import InputError
 
 WARM_UP_SHARE = 0.05
 NARROW = 8  # a matrix with no more rows or columns than this takes samples in or gives them out

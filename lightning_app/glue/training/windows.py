@@ -11,10 +11,10 @@ from torch import Tensor
 
 from lightning_app.glue.simulation_sets import CACHE_DIR, simulations
 from lightning_app.glue.training.data import CountedLoader, ImputerData, Split, split_whole
-from lightning_app.numerics.envelope import offset_and_envelope
-from lightning_app.numerics.errors import InputError
+from lightning_app.networks.papers.envelope import offset_and_envelope
 from lightning_app.numerics.simulators.protocol import Simulation, Simulator
 from lightning_app.reading.simulations import load_folder
+from lightning_app.records import InputError
 
 
 class WindowBatch(NamedTuple):

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from lightning_app.networks.spectral.context import Scene
-from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.gaussian import cascade
 from lightning_app.numerics.gaussian.cascade import Gap
 from lightning_app.numerics.gaussian.flats import Flats
@@ -18,8 +17,7 @@ from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.numerics.gaussian.posterior import BAND_CELLS, GAPS_REMEMBERED, PAIRS, Posterior, Streams
 from lightning_app.numerics.gaussian.tracks import Stretch, Track, stretches
 from lightning_app.numerics.gaussian.whitening import MAX_ORDER, ORDER
-from lightning_app.numerics.progress import Progress, silent
-from lightning_app.numerics.record import Floats
+from lightning_app.records import Floats, InputError, Progress, silent
 
 MIN_OBSERVED = 32
 _MASKS, _DRAWS, _EDGES, _STRETCH, _SLOW = range(5)  # random streams

@@ -9,7 +9,7 @@ from scipy import signal
 from lightning_app.numerics.gaussian.conditioning import Link
 from lightning_app.numerics.gaussian.grid import HOP, SHARE, log_power
 from lightning_app.numerics.gaussian.observation import Observation
-from lightning_app.numerics.record import Floats, Mask
+from lightning_app.records import Floats, Mask
 
 FRAME_FEATURES = 20
 _UNRELATED = 2.0  # the mean square difference in the course of ln S at which two channels are half related

@@ -18,7 +18,7 @@ from lightning_app.numerics.gaussian.conditioning import Conditional, conditiona
 from lightning_app.numerics.gaussian.grid import FLOOR, HOP, KNOTS, SPACING, frame_count, log_power, per_frame
 from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.numerics.gaussian.whitening import ORDER, Whitener
-from lightning_app.numerics.record import Floats
+from lightning_app.records import Floats
 
 OWN_FEATURES, OTHER_FEATURES = 20, 3
 RATIOS = 3  # the first features are log ratios, which can be added to ln S as they stand

@@ -4,12 +4,11 @@ import numpy as np
 
 from lightning_app.networks.spectral.context import Scene
 from lightning_app.networks.spectral.targets import true_log_spectrum
-from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.gaussian.grid import HOP, bounded, frame_count
 from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.numerics.patterns import lose
-from lightning_app.numerics.record import Floats, Mask, Record
 from lightning_app.numerics.simulators.protocol import Simulation
+from lightning_app.records import Floats, InputError, Mask, Record
 
 # How often each kind of damage comes, to a lone channel and to several.
 KINDS = {

@@ -11,20 +11,17 @@ from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from lightning_app.networks.imputer import Imputer
-from lightning_app.networks.locked import dropout_masks
+from lightning_app.networks.papers.locked import dropout_masks
 from lightning_app.networks.spectral.completion import MIN_OBSERVED, Completion
 from lightning_app.networks.spectral.context import Scene
 from lightning_app.networks.spectral.evidence import evidence, first_guess
 from lightning_app.networks.spectral.inference import infer
 from lightning_app.networks.spectral.refiner import Refiner
-from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.gaussian.fields import Belief
 from lightning_app.numerics.gaussian.grid import FLOOR
 from lightning_app.numerics.gaussian.posterior import Posterior
 from lightning_app.numerics.gaussian.tracks import Track
-from lightning_app.numerics.progress import Progress, silent
-from lightning_app.numerics.record import Floats, Record
-from lightning_app.numerics.recording import Recording
+from lightning_app.records import Floats, InputError, Progress, Record, Recording, silent
 
 REALISATIONS = 4  # of the weights, shared among the spectra
 SKIPPING = 0.65  # the share of training steps that leave out the early passes

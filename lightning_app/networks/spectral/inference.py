@@ -15,7 +15,7 @@ from lightning_app.numerics.gaussian.grid import FLOOR, RANGE, log_power
 from lightning_app.numerics.gaussian.links import Fit, find_links, fitted
 from lightning_app.numerics.gaussian.posterior import Posterior, evidence_order
 from lightning_app.numerics.gaussian.resonances import drive_gain, find_mode, mode_link, refitted_mode
-from lightning_app.numerics.record import Floats
+from lightning_app.records import Floats
 
 DEEPEST = 14.0  # how far in ln S a remainder may lie below its channel; further, and the channels' system is singular
 MODE_DOUBT = 2.0  # on the spread of what drives a mode, which training never showed the network

@@ -14,7 +14,7 @@ from scipy import linalg
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lightning_app.networks.locked import LockedLSTM
+from lightning_app.networks.papers.locked import LockedLSTM
 from lightning_app.networks.spectral.context import FRAME_FEATURES
 from lightning_app.networks.spectral.evidence import OTHER_FEATURES, OWN_FEATURES, RATIOS, Evidence
 from lightning_app.numerics.gaussian.fields import SCALES, Belief

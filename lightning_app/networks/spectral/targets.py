@@ -5,11 +5,10 @@ from scipy import ndimage
 from scipy.interpolate import make_interp_spline
 
 from lightning_app.networks.spectral.evidence import band_power
-from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.gaussian.grid import FLOOR, HOP, KNOTS, bounded, frame_count, per_frame
 from lightning_app.numerics.gaussian.whitening import Whitener
-from lightning_app.numerics.record import Floats
 from lightning_app.numerics.simulators.protocol import Simulation
+from lightning_app.records import Floats, InputError
 
 
 def true_log_spectrum(simulation: Simulation) -> Floats:

@@ -6,7 +6,7 @@ Each test here looks at the top of a signal. The low rail is the top of the sign
 import numpy as np
 
 from lightning_app.numerics.damage.levels import quantum, runs, unheld
-from lightning_app.numerics.record import Floats, Mask, spans
+from lightning_app.records import Floats, Mask, spans
 
 Clip = tuple[float, float]  # the low rail and the high one, as in Record.clip
 NO_RAIL = np.inf

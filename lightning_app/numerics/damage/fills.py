@@ -10,7 +10,7 @@ import numpy as np
 
 from lightning_app.numerics.damage.levels import Indices, beside, largest_ahead, least_bend, quantum, runs, unheld
 from lightning_app.numerics.damage.resting import Rest
-from lightning_app.numerics.record import Floats, Mask, spans
+from lightning_app.records import Floats, Mask, spans
 
 NEIGHBOURS = 16  # on each side
 IMPOSSIBLE = np.log(1e-10)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lightning_app.numerics.record import Floats
+from lightning_app.records import Floats
 
 Indices = NDArray[np.intp]
 LEVELS_COMPARED = 64

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lightning_app.numerics.damage.levels import Indices, beside, largest_ahead, largest_so_far, runs
-from lightning_app.numerics.record import Floats, Mask
+from lightning_app.records import Floats, Mask
 
 INT32_MIN = -(2.0**31)
 NEVER_DATA = 1e19  # NumPy, netCDF and SMC mark gaps with 1e20, 1e36 and 1e38

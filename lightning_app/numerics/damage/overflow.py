@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from lightning_app.numerics.damage.clipping import NO_RAIL, Clip, piled_up
-from lightning_app.numerics.record import Floats, Mask, spans
+from lightning_app.records import Floats, Mask, spans
 
 FULL_SCALES = (2.0**15, 2.0**23, 2.0**31)  # of words of 16, 24 and 32 bits
 BRIEF = 20  # samples between two changes of sign

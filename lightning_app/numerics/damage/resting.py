@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lightning_app.numerics.damage.levels import Indices, beside, runs
-from lightning_app.numerics.record import Floats, Mask
+from lightning_app.records import Floats, Mask
 
 LEVELS_COMPARED = 10  # on each side of a dead band
 FEWEST_FOR_A_FLOOR = 30  # samples

@@ -23,7 +23,7 @@ from lightning_app.numerics.damage.saturation import (
     shoulders,
 )
 from lightning_app.numerics.damage.slopes import sloping_rails
-from lightning_app.numerics.record import Floats, Mask, Quantity, spans
+from lightning_app.records import Floats, Mask, Quantity, spans
 
 FEWEST_SAMPLES = 10
 SHORTEST_RESAMPLED_FILL = 50  # samples

@@ -12,7 +12,7 @@ import numpy as np
 
 from lightning_app.numerics.damage.clipping import Clip, find_rails
 from lightning_app.numerics.damage.levels import Indices, least_bend, near_peak, runs
-from lightning_app.numerics.record import Floats, Mask
+from lightning_app.records import Floats, Mask
 
 # How far a sample may lie off a rail, as shares of the range: by rounding, and then on an uneven plateau.
 ROUNDED, UNEVEN = (3e-7, 1e-5, 1e-4), (1e-3, 4e-3)

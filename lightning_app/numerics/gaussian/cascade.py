@@ -11,7 +11,7 @@ from scipy import fft
 
 from lightning_app.numerics.gaussian.flats import Flats
 from lightning_app.numerics.gaussian.tracks import Track
-from lightning_app.numerics.record import Floats, spans
+from lightning_app.records import Floats, spans
 
 FACTOR = 16
 # In samples at the faster rate.

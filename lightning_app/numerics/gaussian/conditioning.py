@@ -11,7 +11,7 @@ from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.numerics.gaussian.precision import Precision
 from lightning_app.numerics.gaussian.rails import Rails
 from lightning_app.numerics.gaussian.whitening import IDENTITY, Whitener
-from lightning_app.numerics.record import Floats
+from lightning_app.records import Floats
 
 
 @dataclass(frozen=True, eq=False)

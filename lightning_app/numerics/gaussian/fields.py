@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from lightning_app.numerics.gaussian.grid import KNOTS, log_power
-from lightning_app.numerics.record import Floats
+from lightning_app.records import Floats
 
 # Correlation lengths (frames, knots). The error in ln S is a sum of these fields, each with its own learned spread.
 SCALES = ((1, 30), (4, 30), (16, 30), (1, 7), (4, 7), (16, 5), (5, 1.5), (np.inf, 1), (np.inf, 5), (64, 30))

@@ -11,7 +11,7 @@ import numpy as np
 
 from lightning_app.numerics.gaussian.kernels import Indices
 from lightning_app.numerics.gaussian.tracks import Track
-from lightning_app.numerics.record import Floats, Mask, spans
+from lightning_app.records import Floats, Mask, spans
 
 MIN_RUN, MIN_SLOPING_RUN = 32, 200  # samples in a row, not counting missing ones between them
 STRAIGHT = 3e-6  # the most that they may bend, as a share of the sharper bends in the record

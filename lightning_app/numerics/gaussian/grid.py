@@ -7,7 +7,7 @@ S is scaled so that white noise of unit variance has S = 1.
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
-from lightning_app.numerics.record import Floats
+from lightning_app.records import Floats
 
 HOP = 16  # frame j is centred on sample j·HOP
 FLOOR = -30.0  # the least ln S of a record of unit variance; exact zeros would send it to minus infinity

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightning_app.numerics.compiling import compiled
-from lightning_app.numerics.record import Floats
+from lightning_app.records import Floats
 
 Indices = NDArray[np.intp]
 TAKING_TURNS = 4

@@ -16,7 +16,7 @@ from scipy import fft, linalg
 from lightning_app.numerics.gaussian.conditioning import Conditional, Link, groups
 from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.numerics.gaussian.whitening import Whitener
-from lightning_app.numerics.record import Floats
+from lightning_app.records import Floats
 
 MAX_PARENTS = 6
 MAX_GROUP = 12  # channels drawn in one system, whose cost grows as the cube of their number

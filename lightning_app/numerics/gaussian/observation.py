@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from lightning_app.numerics.gaussian.kernels import Indices
-from lightning_app.numerics.record import Floats, Record
+from lightning_app.records import Floats, Record
 
 
 @dataclass(frozen=True, eq=False)

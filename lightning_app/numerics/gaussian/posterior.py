@@ -14,7 +14,7 @@ from lightning_app.numerics.gaussian.kernels import Indices
 from lightning_app.numerics.gaussian.links import Fit
 from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.numerics.gaussian.whitening import MAX_ORDER, ORDER, Whitener
-from lightning_app.numerics.record import Floats, Mask, spans
+from lightning_app.records import Floats, Mask, spans
 
 PAIRS = 16  # of spectra. Draw i comes from spectrum i mod 2·PAIRS, since one factorisation serves many draws
 BAND_CELLS = 12_000_000  # of a matrix: what a longer filter, or another thread, may take the working set up to

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.gaussian import kernels
-from lightning_app.numerics.record import Floats
+from lightning_app.records import Floats, InputError
 
 
 class Precision:

@@ -10,7 +10,7 @@ from scipy import special
 from lightning_app.numerics.compiling import compiled
 from lightning_app.numerics.gaussian.kernels import Indices, inverse_column
 from lightning_app.numerics.gaussian.precision import Precision
-from lightning_app.numerics.record import Floats
+from lightning_app.records import Floats
 
 MAX_SWEEPS = 15
 # The search ends when every mean is this near its cut distribution's, in spreads: with the exact sampler, and without.

@@ -11,7 +11,7 @@ from lightning_app.numerics.gaussian.conditioning import Link
 from lightning_app.numerics.gaussian.grid import KNOTS, SPACING
 from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.numerics.gaussian.whitening import Whitener
-from lightning_app.numerics.record import Floats, spans
+from lightning_app.records import Floats, spans
 
 MIN_GAIN = 5.0  # in ln likelihood
 MIN_CYCLES = 15  # in the record

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from lightning_app.numerics.gaussian.kernels import Indices
-from lightning_app.numerics.record import Floats, Mask, spans
+from lightning_app.records import Floats, Mask, spans
 
 # All in samples.
 MARGIN = 4096  # taken in on both sides of the damage, to learn the spectrum from

@@ -5,7 +5,7 @@ from scipy import fft
 
 from lightning_app.numerics.gaussian import kernels
 from lightning_app.numerics.gaussian.grid import HOP, KNOTS, RANGE, bounded, spline_to
-from lightning_app.numerics.record import Floats, Mask
+from lightning_app.records import Floats, Mask
 
 ORDER, MAX_ORDER = 128, 320  # samples that a filter remembers
 IDENTITY = np.ones(1)

@@ -1,6 +1,5 @@
 """Physics-based simulators. `simulate(rng)` gives one record in SI units."""
 
-from lightning_app.numerics.representation import represent
 from lightning_app.numerics.simulators.broad import Broad
 from lightning_app.numerics.simulators.distributions import Parameter, Parametric, draw
 from lightning_app.numerics.simulators.processes import (
@@ -16,6 +15,7 @@ from lightning_app.numerics.simulators.recorded import Recorded
 from lightning_app.numerics.simulators.sabetta import Sabetta2021
 from lightning_app.numerics.simulators.scenarios import Scenarios
 from lightning_app.numerics.simulators.stochastic import FiniteFault, PointSource
+from lightning_app.numerics.spectra.representation import represent
 
 __all__ = [
     "Broad",

@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import MAX_SAMPLES
+from lightning_app.records import MAX_SAMPLES, InputError
 
 Parameter = float | str
 Limits = Mapping[str, tuple[float, float] | tuple[str, ...]]

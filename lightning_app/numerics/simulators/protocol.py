@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 
-from lightning_app.numerics.evolutionary import EvolutionarySpectrum
-from lightning_app.numerics.record import Floats
+from lightning_app.numerics.spectra.evolutionary import EvolutionarySpectrum
+from lightning_app.records import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.simulators.distributions import Parametric
 from lightning_app.numerics.simulators.protocol import Simulation, Simulator
+from lightning_app.records import InputError
 
 SIMULATOR_VERSION = 3061074442  # see versions.py
 

@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import fft
 
-from lightning_app.numerics.record import Floats
 from lightning_app.numerics.simulators.distributions import POSITIVE, Limits, Parameter, Parametric
 from lightning_app.numerics.simulators.protocol import Simulation
+from lightning_app.records import Floats
 
 SIMULATOR_VERSION = 217526741  # see versions.py
 

@@ -4,8 +4,8 @@ import re
 
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import column_values, other_count
-from lightning_app.reading.formats.directions import direction
 from lightning_app.reading.formats.fields import REAL, iso, motion_unit, need, place, real_of, text_of, year_first
+from lightning_app.records.directions import direction
 
 SIGNATURE = re.compile(r" *STRONG GROUND MOTION RECORDS OF T|(.*\n){1,20}RAW PGA VALUES", re.IGNORECASE)
 

@@ -3,10 +3,8 @@
 import re
 from datetime import datetime, timedelta
 
-from lightning_app.numerics.errors import InputError
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import fixed_values, left_over
-from lightning_app.reading.formats.directions import direction
 from lightning_app.reading.formats.fields import (
     REAL,
     UNREAD,
@@ -19,6 +17,8 @@ from lightning_app.reading.formats.fields import (
     text_of,
     year_first,
 )
+from lightning_app.records import InputError
+from lightning_app.records.directions import direction
 
 SIGNATURE = re.compile(r"(.*\n){0,12} *ARCHIVO EST.NDAR DE ACELERACI", re.IGNORECASE)
 WIDTH = 10

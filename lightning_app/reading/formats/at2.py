@@ -2,11 +2,11 @@
 
 import re
 
-from lightning_app.numerics.errors import InputError
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import free_values
-from lightning_app.reading.formats.directions import direction
 from lightning_app.reading.formats.fields import REAL, SPECTRUM, corners, motion_unit, need, real_of
+from lightning_app.records import InputError
+from lightning_app.records.directions import direction
 
 SIGNATURE = re.compile(
     r" *(PEER |PACIFIC ENG).*(DATABASE|STRONG.MOTION)|(.*\n){0,6}.*TIME (SERIES|HISTORY) IN UNITS OF.*\n.*NPTS",

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import MAX_SAMPLES, Floats
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.fields import AGAIN, UNREAD
+from lightning_app.records import MAX_SAMPLES, Floats, InputError
 
 TOUCHING_SIGN = re.compile(r"(?<=\d)-")
 

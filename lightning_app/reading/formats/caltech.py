@@ -10,11 +10,8 @@ import re
 from dataclasses import replace
 from datetime import datetime
 
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.units import G_M_S2
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import fixed_values, line_at, other_count, sections
-from lightning_app.reading.formats.directions import Direction, direction, level
 from lightning_app.reading.formats.fields import (
     REAL,
     SPECTRUM,
@@ -32,6 +29,8 @@ from lightning_app.reading.formats.fields import (
     year_first,
 )
 from lightning_app.reading.uneven import digitised
+from lightning_app.records import G_M_S2, InputError
+from lightning_app.records.directions import Direction, direction, level
 
 VOLUME_1 = r" *(uncorrected accelerogram|file +\d+ of uncorrected accelerogram|\* *VOL1)"
 VOLUME_2 = r" *(corrected accelerogram|\* *VOL2)"

@@ -3,12 +3,8 @@
 import math
 import re
 
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Floats
-from lightning_app.numerics.units import COUNTS, G_M_S2, Unit
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import fixed_values, line_at, sections
-from lightning_app.reading.formats.directions import Direction, direction, level
 from lightning_app.reading.formats.fields import (
     SPECTRUM,
     UNREAD,
@@ -21,6 +17,9 @@ from lightning_app.reading.formats.fields import (
     text_of,
     utc,
 )
+from lightning_app.records import G_M_S2, Floats, InputError
+from lightning_app.records.directions import Direction, direction, level
+from lightning_app.records.units import COUNTS, Unit
 
 SIGNATURE = re.compile(r".*\(Format v\d+\.\d+ with +\d+ text lines", re.IGNORECASE)
 UNKNOWN = -999

@@ -5,11 +5,11 @@ from datetime import datetime
 
 import numpy as np
 
-from lightning_app.numerics.errors import InputError
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import column_values, other_count
-from lightning_app.reading.formats.directions import direction
 from lightning_app.reading.formats.fields import REAL, UNREAD, iso, motion_unit, need, real_of, text_of, year_first
+from lightning_app.records import InputError
+from lightning_app.records.directions import direction
 
 SIGNATURE = re.compile(r"#Earthquake Information|(.*\n)*#DataSequence *:")
 NUMBERS = {

@@ -2,10 +2,8 @@
 
 import re
 
-from lightning_app.numerics.errors import InputError
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import free_values
-from lightning_app.reading.formats.directions import direction
 from lightning_app.reading.formats.fields import (
     REAL,
     SPECTRUM,
@@ -17,6 +15,8 @@ from lightning_app.reading.formats.fields import (
     text_of,
     year_first,
 )
+from lightning_app.records import InputError
+from lightning_app.records.directions import direction
 
 SIGNATURE = re.compile(r"EVENT_NAME *:|([A-Z][^:\n]*:.*\n)*SAMPLING_INTERVAL_S *:")
 NAMES = {"network": "NETWORK", "station": "STATION_CODE", "station_name": "STATION_NAME", "location": "LOCATION"}

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.units import Unit, parse_unit
+from lightning_app.records import InputError
+from lightning_app.records.units import Unit, parse_unit
 
 REAL = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 AGAIN = "get the file again from its provider"  # only for a file that is certainly not whole

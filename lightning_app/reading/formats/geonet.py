@@ -2,12 +2,12 @@
 
 import re
 
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.units import Unit
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import fixed_values, sections
-from lightning_app.reading.formats.directions import direction
 from lightning_app.reading.formats.fields import REAL, UNREAD, iso, need, passband, place, real_of, text_of, utc
+from lightning_app.records import InputError
+from lightning_app.records.directions import direction
+from lightning_app.records.units import Unit
 
 SIGNATURE = re.compile(r"(un)?corrected accelerogram.*(GNS|\nSite )", re.IGNORECASE)
 TEXT_LINES, INTEGER_LINES, REAL_LINES = 16, 4, 6

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Floats
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.options import Options
+from lightning_app.records import Floats, InputError
 
 FORMAT = "NumPy array"
 

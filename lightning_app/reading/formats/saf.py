@@ -2,12 +2,12 @@
 
 import re
 
-from lightning_app.numerics.record import Quantity
-from lightning_app.numerics.units import parse_unit
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import column_values, other_count
-from lightning_app.reading.formats.directions import direction, level
 from lightning_app.reading.formats.fields import REAL, need, real_of, text_of, utc
+from lightning_app.records import Quantity
+from lightning_app.records.directions import direction, level
+from lightning_app.records.units import parse_unit
 
 SIGNATURE = re.compile(r" *SESAME ASCII data format", re.IGNORECASE)
 SENSORS: dict[str, Quantity] = {"VEL": "velocity", "ACC": "acceleration", "DIS": "displacement"}

@@ -11,10 +11,10 @@ import obspy
 from obspy.io.mseed import InternalMSEEDWarning
 from obspy.io.mseed.util import get_record_information
 
-from lightning_app.numerics.errors import InputError
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.traces import from_traces
 from lightning_app.reading.options import Options
+from lightning_app.records import InputError
 
 MSEED_BLOCK = re.compile(rb"[\d \0]{6}[DRQM][ \0]")
 SMALLEST_BLOCK_BYTES = 128

@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.units import UNKNOWN, parse_unit
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import check_end, fixed_values, left_over
-from lightning_app.reading.formats.directions import Direction, direction, level
 from lightning_app.reading.formats.fields import SPECTRUM, UNREAD, iso, text_of, utc, year_first
 from lightning_app.reading.uneven import digitised
+from lightning_app.records import InputError
+from lightning_app.records.directions import Direction, direction, level
+from lightning_app.records.units import UNKNOWN, parse_unit
 
 SIGNATURE = re.compile(
     r" *[0-6] +((UN)?CORRECTED ACCELEROGRAM|VELOCITY|DISPLACEMENT|RESPONSE SPECTR|FOURIER AMPL|UNKNOWN)"

@@ -11,16 +11,15 @@ import numpy as np
 from obspy import Trace, UTCDateTime
 from obspy.io.sac.util import SacError, get_sac_reftime
 
-from lightning_app.numerics.errors import InputError, option
-from lightning_app.numerics.record import Quantity
-from lightning_app.numerics.units import COUNTS, UNKNOWN, Unit, parse_unit
-from lightning_app.reading.assembly import check_choice
-from lightning_app.reading.calibration import has_gain, quantity_of
+from lightning_app.reading.assembly.channels import check_choice
 from lightning_app.reading.channel import Channel
-from lightning_app.reading.companions import STATIONS, kind, sources_of
-from lightning_app.reading.formats.inventory import Epoch, calibrated, epochs, located
+from lightning_app.reading.companions.calibration import has_gain, quantity_of
+from lightning_app.reading.companions.inventory import Epoch, calibrated, epochs, located
+from lightning_app.reading.companions.search import STATIONS, kind, sources_of
 from lightning_app.reading.formats.npy import samples
 from lightning_app.reading.options import Options, window_s
+from lightning_app.records import InputError, Quantity, option
+from lightning_app.records.units import COUNTS, UNKNOWN, Unit, parse_unit
 
 FORMAT_NAMES = {"MSEED": "miniSEED", "KNET": "K-NET ASCII"}
 SAC_QUANTITIES: dict[int, Quantity] = {6: "displacement", 7: "velocity", 8: "acceleration"}

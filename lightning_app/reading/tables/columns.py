@@ -7,9 +7,6 @@ import numpy as np
 import pandas as pd
 
 from lightning_app.numerics.damage.outliers import CUSTOMARY
-from lightning_app.numerics.errors import InputError, option
-from lightning_app.numerics.record import Quantity
-from lightning_app.numerics.units import parse_unit
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.options import Options
 from lightning_app.reading.tables.clock import take_clock
@@ -17,6 +14,8 @@ from lightning_app.reading.tables.dialect import ABSENT
 from lightning_app.reading.tables.headings import STAMP, split_unit
 from lightning_app.reading.tables.table import Column, Table, numbers, samples
 from lightning_app.reading.tables.timing import timed
+from lightning_app.records import InputError, Quantity, option
+from lightning_app.records.units import parse_unit
 
 
 def to_channels(table: Table, options: Options) -> list[Channel]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
-from lightning_app.numerics.errors import InputError
+from lightning_app.records import InputError
 
 BLANKS = " "
 ABSENT = frozenset(

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import pandas as pd
 
-from lightning_app.numerics.errors import InputError
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.options import Options
 from lightning_app.reading.tables.clock import join_calendar
@@ -13,6 +12,7 @@ from lightning_app.reading.tables.columns import channels_of, without_words
 from lightning_app.reading.tables.dialect import BLANKS, Dialect
 from lightning_app.reading.tables.table import Column, Table
 from lightning_app.reading.tables.text import cells_of, lines_of
+from lightning_app.records import InputError
 
 SIGNATURE = re.compile(r"#?YY(YY)? +MM +DD +hh ")
 # Units, and the nines that mark a lost value in the archives. They differ: 99 is a direction, and 999 a pressure.

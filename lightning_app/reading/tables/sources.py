@@ -7,14 +7,13 @@ from dataclasses import replace
 
 import pandas as pd
 
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Floats
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.options import Options
 from lightning_app.reading.tables.columns import to_channels
 from lightning_app.reading.tables.headings import STAMP, TIME, split_unit
 from lightning_app.reading.tables.table import Table
 from lightning_app.reading.tables.text import NO_TABLE, check_width, from_text
+from lightning_app.records import Floats, InputError
 
 
 def from_workbook(content: bytes, options: Options) -> list[Channel]:

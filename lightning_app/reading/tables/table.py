@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Floats, Mask
 from lightning_app.reading.tables.headings import Stated
+from lightning_app.records import Floats, InputError, Mask
 
 
 @dataclass(frozen=True, eq=False)

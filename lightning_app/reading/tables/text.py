@@ -10,14 +10,13 @@ from itertools import takewhile
 import numpy as np
 import pandas as pd
 
-from lightning_app.numerics.errors import InputError, option
-from lightning_app.numerics.record import MAX_SAMPLES, Mask
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.options import Options
 from lightning_app.reading.tables.columns import to_channels
 from lightning_app.reading.tables.dialect import ABSENT, BLANKS, NUMBER, Dialect, sniff
 from lightning_app.reading.tables.headings import TIME, Stated, column_names, is_data, is_value, split_unit, stated
 from lightning_app.reading.tables.table import Table
+from lightning_app.records import MAX_SAMPLES, InputError, Mask, option
 
 MAX_COLUMNS = 1000
 MAX_LINE_CHARACTERS = 30 * MAX_COLUMNS

@@ -9,11 +9,10 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from lightning_app.numerics.errors import InputError, option
-from lightning_app.numerics.record import Floats, spans
 from lightning_app.reading.channel import Positions
 from lightning_app.reading.tables.headings import CLOCK
 from lightning_app.reading.uneven import typical_step_s
+from lightning_app.records import Floats, InputError, option, spans
 
 JITTER = 0.1  # of a step: what a logger's clock may be off by
 ROUNDING = 0.3  # of a step: what printing the times with few decimals may move them by
@@ -22,7 +21,7 @@ STEADY_ROWS = 20  # so many equal steps in a row are a rate, not a chance patter
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class TimeGrid:
     """A time step and each row's place on its grid.
 
     Attributes:
@@ -85,7 +84,7 @@ def _readings(stamps: pd.Series, first: str) -> list[pd.Series]:
     return [dates for dates in readings if dates.count() == max(other.count() for other in readings)]
 
 
-def fit_grid(time_s: Floats, given_dt_s: float | None, place: Callable[[int], str]) -> Fit:
+def fit_grid(time_s: Floats, given_dt_s: float | None, place: Callable[[int], str]) -> TimeGrid:
     """The grid of a column of times. `place` names a row in a message."""
     steps_s = np.diff(time_s)
     if not steps_s.size:
@@ -112,8 +111,8 @@ def fit_grid(time_s: Floats, given_dt_s: float | None, place: Callable[[int], st
     noise_s = max(1e-3 * dt_s, 4 * np.spacing(np.abs(time_s).max()))
     rounding_s = min(0.51 * _resolution_s(time_s), ROUNDING * dt_s) + noise_s
     if error_s <= max(rounding_s, JITTER * dt_s) and strides.all():
-        return Fit(dt_s, places.astype(np.int64), error_s if error_s > rounding_s else 0.0)
-    return Fit(_uneven_step_s(time_s, given_dt_s), None)
+        return TimeGrid(dt_s, places.astype(np.int64), error_s if error_s > rounding_s else 0.0)
+    return TimeGrid(_uneven_step_s(time_s, given_dt_s), None)
 
 
 def _uneven_step_s(time_s: Floats, given_dt_s: float | None) -> float:

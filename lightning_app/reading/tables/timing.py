@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 
 from lightning_app.numerics.damage import find_damage
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Floats
 from lightning_app.reading import uneven
 from lightning_app.reading.channel import Channel, Positions
 from lightning_app.reading.options import Options, nothing_inside, window_s
@@ -17,6 +15,7 @@ from lightning_app.reading.tables.clock import holds_stamps
 from lightning_app.reading.tables.headings import SECONDS_IN, TIME
 from lightning_app.reading.tables.table import Column, Table, numbers, samples
 from lightning_app.reading.tables.times import fit_grid, stamp_seconds
+from lightning_app.records import Floats, InputError
 
 PROBE_ROWS = 5000
 USUAL_MINUTES = (1, 2, 5, 10, 15, 20, 30, 60, 120)  # between a logger's rows

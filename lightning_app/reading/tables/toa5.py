@@ -5,7 +5,6 @@ from itertools import islice, zip_longest
 
 import pandas as pd
 
-from lightning_app.numerics.errors import InputError
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.options import Options
 from lightning_app.reading.tables.columns import channels_of, without_words
@@ -13,6 +12,7 @@ from lightning_app.reading.tables.dialect import sniff
 from lightning_app.reading.tables.headings import is_value
 from lightning_app.reading.tables.table import Column, Table
 from lightning_app.reading.tables.text import SAMPLE_LINES, cells_of, lines_of
+from lightning_app.records import InputError
 
 SIGNATURE = re.compile(r'"?TOA5"?[,;\t]')
 HEADER_LINES = 4

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lightning_app.numerics.errors import InputError
 from lightning_app.reading.archives import MAX_BYTES, TOO_LARGE
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.options import Options
@@ -19,6 +18,7 @@ from lightning_app.reading.tables.columns import to_channels
 from lightning_app.reading.tables.headings import Stated
 from lightning_app.reading.tables.table import Table
 from lightning_app.reading.tables.text import check_width
+from lightning_app.records import InputError
 
 STEP = re.compile(r"dt(_?s)?|delta_?t?|ts|t(ime)?_?step|sampl\w+_?(interval|period)", re.IGNORECASE)
 RATE = re.compile(r"fs(_?hz)?|sr|s_?rate|sps|sampl\w+_?(rate|freq(uency)?)(_?hz)?", re.IGNORECASE)

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from lightning_app.analysis import grades
+from lightning_app.analysis.quality import grades
+from lightning_app.analysis.quality.verdict import on_usable
 from lightning_app.analysis.recording import RecordingAnalysis
-from lightning_app.analysis.verdict import on_usable
 from lightning_app.numerics.bands import ENOUGH_DRAWS
-from lightning_app.numerics.errors import option
-from lightning_app.numerics.record import SI_UNITS, Record
+from lightning_app.records import SI_UNITS, Record, option
 from lightning_app.writing.report import spectra, subjects, values
 from lightning_app.writing.report.pages import write_page
 from lightning_app.writing.report.waveforms import waveforms

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lightning_app.analysis.verdict import HEADLINES
+from lightning_app.analysis.quality.verdict import HEADLINES
 from lightning_app.writing.names import printable
 from lightning_app.writing.report.pages import write_page
 from lightning_app.writing.report.values import nearest
@@ -19,7 +19,7 @@ PERIODS_S = (0.3, 1.0, 3.0)
 STATUSES = (*HEADLINES, "failed")  # from the best to the worst
 
 
-class Column(NamedTuple):
+class Plotted(NamedTuple):
     stem: str
     label: str
     units: str = "m/s2"
@@ -28,7 +28,7 @@ class Column(NamedTuple):
 def write_event_page(rows: Sequence[Row], path: Path) -> None:
     """`rows` have the flatfile's columns; any but `instrument` and `verdict` may be absent or None."""
     spectra = _spectra(rows)
-    pga, pgv = Column("rotd50_pga", "PGA"), Column("rotd50_pgv", "PGV", "m/s")
+    pga, pgv = Plotted("rotd50_pga", "PGA"), Plotted("rotd50_pgv", "PGV", "m/s")
     rows = sorted(rows, key=lambda row: (_distance_km(row) is None, _distance_km(row) or 0, row["instrument"]))
     events = list(dict.fromkeys((row.get("event"), row.get("magnitude"), row.get("origin_time")) for row in rows))
     events = [(name, size, time and datetime.fromisoformat(time)) for name, size, time in events if name or time]
@@ -54,19 +54,19 @@ def _distance_km(row: Row) -> float | None:
     return row.get("epicentral_distance_km")
 
 
-def _median(row: Row, column: Column) -> float | None:
+def _median(row: Row, column: Plotted) -> float | None:
     return row.get(f"{column.stem}_median")
 
 
-def _spectra(rows: Sequence[Row]) -> list[Column]:
+def _spectra(rows: Sequence[Row]) -> list[Plotted]:
     """5%-damped RotD50 at the periods nearest to the usual ones."""
     matches = (re.fullmatch(r"rotd50_psa_([\d.e+-]+)s_median", key) for key in set().union(*rows))
     periods = sorted((match[1] for match in matches if match), key=float)
     chosen = nearest(np.array(periods, float), PERIODS_S)
-    return [Column(f"rotd50_psa_{periods[index]}s", f"PSA {periods[index]} s") for index in chosen]
+    return [Plotted(f"rotd50_psa_{periods[index]}s", f"PSA {periods[index]} s") for index in chosen]
 
 
-def _chart(rows: Sequence[Row], column: Column) -> dict[str, Any]:
+def _chart(rows: Sequence[Row], column: Plotted) -> dict[str, Any]:
     points = [
         {
             "name": printable(row["instrument"]),

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from lightning_app.analysis.estimates import EvolutionaryEstimate, split_axis
-from lightning_app.numerics.record import Floats
+from lightning_app.analysis.measures.estimates import EvolutionaryEstimate, split_axis
+from lightning_app.records import Floats
 from lightning_app.writing.report.pages import packed
 from lightning_app.writing.report.subjects import Subject, abscissa, coordinate
 from lightning_app.writing.typesetting import typeset

@@ -5,8 +5,8 @@ from functools import reduce
 from operator import or_
 
 from lightning_app.analysis.channel import ChannelAnalysis
-from lightning_app.analysis.estimates import Estimate, split_axis
-from lightning_app.analysis.grades import Doubt
+from lightning_app.analysis.measures.estimates import Estimate, split_axis
+from lightning_app.analysis.quality.grades import Doubt
 from lightning_app.analysis.recording import RecordingAnalysis
 from lightning_app.writing.names import printable
 

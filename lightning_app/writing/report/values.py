@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lightning_app.analysis.grades import graded_damping
-from lightning_app.numerics.record import Floats
+from lightning_app.analysis.quality.grades import graded_damping
+from lightning_app.records import Floats
 from lightning_app.writing.report.subjects import Subject, abscissa, coordinate
 
 TABLE_PERIODS_S = (0.1, 0.2, 0.3, 0.5, 1.0, 2.0, 3.0)

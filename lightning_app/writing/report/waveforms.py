@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightning_app.analysis.channel import ChannelAnalysis
+from lightning_app.analysis.quality.verdict import Verdict
 from lightning_app.analysis.recording import RecordingAnalysis
-from lightning_app.analysis.verdict import Verdict
-from lightning_app.numerics.record import SI_UNITS, Floats, Mask, Record, spans
+from lightning_app.records import SI_UNITS, Floats, Mask, Record, spans
 from lightning_app.writing.report.pages import packed
 
 Indices = NDArray[np.intp]

@@ -77,7 +77,7 @@ def test_a_batch_that_loses_a_worker_gives_the_local_results(cluster):
 
 
 def test_a_study_gives_the_local_scores(cluster, monkeypatch):
-    monkeypatch.setattr("lightning_app.writing.study_figures.StudyFigures.save", lambda self, out: None)
+    monkeypatch.setattr("lightning_app.writing.figures.study.StudyFigures.save", lambda self, out: None)
     command = ["study", "--records", "in/0.txt", "--missing", "[0.1]", "--draws", "4", "--out"]
     assert main([*command, "shared", "--scheduler", cluster.scheduler_address]) == main([*command, "local"]) == 0
     assert Path("shared/scores.csv").read_text() == Path("local/scores.csv").read_text()

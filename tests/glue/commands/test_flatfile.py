@@ -8,7 +8,7 @@ import pytest
 
 import lightning_app
 from lightning_app.glue.commands import main
-from lightning_app.writing import record
+from lightning_app.writing.folder import recording
 from tests.stations import GAIN, X, Y, Z, catalog, counts, earthquake, entry, inventory, saved, sensitivity
 
 AXES = {"HNE": {"azimuth": 90, "dip": 0}, "HNN": {"azimuth": 0, "dip": 0}, "HNZ": {"azimuth": 0, "dip": -90}}
@@ -124,7 +124,7 @@ def test_a_flatfile_of_the_users_is_left_alone_and_ours_is_not_read_as_a_record(
 def test_a_failed_rerun_keeps_the_row_that_was_made_alone(monkeypatch):
     assert run("in", "--flatfile-only") == 0
     with monkeypatch.context() as patch:
-        patch.setattr(record, "_write_files", lambda *arguments: 1 / 0)
+        patch.setattr(recording, "_write_files", lambda *arguments: 1 / 0)
         assert run("in") == 1
     assert len(flatfile()) == 1 and flatfile().verdict.tolist() != ["complete"]
     station("DEF", X, Y, Z)
@@ -135,14 +135,14 @@ def test_a_failed_rerun_keeps_the_row_that_was_made_alone(monkeypatch):
 def test_an_interrupted_rerun_leaves_the_rows_of_what_it_finished(monkeypatch):
     station("DEF", X, Y, Z)
     assert run("in", "--flatfile-only") == 0
-    write_files = record._write_files
+    write_files = recording._write_files
 
     def until_interrupted(analysis, *arguments):
         if "DEF" in analysis.recording.instrument:
             raise KeyboardInterrupt
         write_files(analysis, *arguments)
 
-    monkeypatch.setattr(record, "_write_files", until_interrupted)
+    monkeypatch.setattr(recording, "_write_files", until_interrupted)
     assert run("in", "--highpass", "0.3", "--jobs", "1") == 130
     assert flatfile().highpass_hz.to_dict() == {"XX.ABC..HN": 0.3, "XX.DEF..HN": 0.2}
 

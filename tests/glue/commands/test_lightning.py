@@ -18,7 +18,7 @@ import lightning_app
 from lightning_app.glue.commands import main
 from lightning_app.glue.training.runs import best_checkpoint
 from lightning_app.networks.checkpoints import identity, load_imputer
-from lightning_app.networks.papers import Dense
+from lightning_app.networks.papers.architectures import Dense
 
 PAPERS = ["lstm", "autoencoder", "tf_autoencoder", "dense"]
 SHORT = "--trainer.max_epochs 2 --trainer.limit_train_batches 3 --trainer.limit_val_batches 2"

@@ -87,7 +87,7 @@ def test_every_command_can_print_any_letter_where_output_is_cp1252(cp1252, monke
 def test_a_turkish_name_does_not_stop_a_batch_or_a_study(cp1252, monkeypatch):
     shown = cp1252()
     assert run(f"{NAME}.txt", "a.txt") == 0 and NAME in Path("out/summary.csv").read_text(encoding="utf-8")
-    monkeypatch.setattr("lightning_app.writing.study_figures.StudyFigures.save", lambda self, out: None)
+    monkeypatch.setattr("lightning_app.writing.figures.study.StudyFigures.save", lambda self, out: None)
     assert main(["study", "--records", f"{NAME}.txt", "--methods", "[zero_fill]", "--out", "study"]) == 0
     assert rb"Kahramanmara\u015f" in shown.getvalue() and b"7 of 7 cells" in shown.getvalue()
 

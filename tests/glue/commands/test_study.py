@@ -11,7 +11,7 @@ import yaml
 
 from lightning_app.glue.commands import main, study
 from lightning_app.networks.checkpoints import save_imputer
-from lightning_app.networks.papers import Dense
+from lightning_app.networks.papers.architectures import Dense
 from lightning_app.numerics.simulators import Sabetta2021
 
 CONFIGS = Path(__file__).parents[3] / "configs" / "study"

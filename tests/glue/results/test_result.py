@@ -5,8 +5,8 @@ import pytest
 
 from lightning_app import InputError, Record, Result, epsd, psd, response_spectrum
 from lightning_app.numerics.bands import band
-from lightning_app.numerics.ground import differentiate
-from lightning_app.numerics.measures import MEASURES
+from lightning_app.numerics.ground_motion.intensity import MEASURES
+from lightning_app.numerics.ground_motion.kinematics import differentiate
 from tests.made_up import made_up
 
 

@@ -8,7 +8,7 @@ import obspy
 import pytest
 
 from lightning_app import InputError, Results, load, reconstruct, rotd
-from lightning_app.analysis.measures import MEASURES, Curve, Measure
+from lightning_app.analysis.measures.registry import MEASURES, Curve, Measure
 from tests.made_up import Noise, made_up
 
 CODES = ("HNE", "HNN", "HNZ")

@@ -7,10 +7,9 @@ from pytorch_lightning import seed_everything
 
 from lightning_app.glue.training.window_module import WindowModule, train
 from lightning_app.glue.training.windows import WindowData, Windows
-from lightning_app.numerics.envelope import offset_and_envelope
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.record import Record
+from lightning_app.networks.papers.envelope import offset_and_envelope
 from lightning_app.numerics.simulators import Simulation
+from lightning_app.records import InputError, Record
 
 
 @dataclass

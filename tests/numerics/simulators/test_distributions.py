@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.simulators import Sabetta2021, draw
+from lightning_app.records import InputError
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lightning_app.numerics.errors import InputError
 from lightning_app.numerics.simulators import CloughPenzien, Jonswap, PointSource, Sabetta2021, Scenarios
+from lightning_app.records import InputError
 
 TABLES = Path(__file__).parents[3] / "data" / "scenarios"
 OWNERS = {"papers": Sabetta2021, "shallow_crustal": Sabetta2021, "soils": CloughPenzien, "sea_states": Jonswap}

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from pytorch_lightning import Callback
 
-from lightning_app.analysis.study import strong_part
+from lightning_app.analysis.validation.study import strong_part
 from lightning_app.glue.training.callbacks import dashboards
 from lightning_app.glue.training.callbacks.scoring import Scoring
 from lightning_app.glue.training.runs import run_folder
 from lightning_app.networks.imputer import Imputer
 from lightning_app.numerics.bands import ENOUGH_DRAWS
-from lightning_app.numerics.record import Record
 from lightning_app.numerics.simulators import Simulation
+from lightning_app.records import Record
 from lightning_app.writing.atomic import written_whole
 
 OWN, WIDE = "this run's", "wide prior"

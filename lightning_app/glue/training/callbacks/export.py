@@ -6,7 +6,7 @@ from pytorch_lightning import Callback
 
 from lightning_app.glue.training.runs import run_folder
 from lightning_app.networks.checkpoints import save_imputer
-from lightning_app.numerics.errors import InputError
+from lightning_app.records import InputError
 from lightning_app.writing.atomic import written_whole
 
 

@@ -8,7 +8,7 @@ from pytorch_lightning import Callback
 from lightning_app.analysis.drawing import Drawing
 from lightning_app.analysis.ensemble import check_draws
 from lightning_app.glue.training.callbacks import dashboards
-from lightning_app.glue.training.data import Completion
+from lightning_app.glue.training.data import PredictionBatch
 from lightning_app.glue.training.runs import run_folder
 
 
@@ -31,7 +31,7 @@ class Prediction(Callback):
         pl_module.drawing = Drawing(pl_module.network, self.draws, self.seed, source=self.weights)
         self._folder = Path(self.out or run_folder(trainer))
 
-    def on_predict_batch_end(self, trainer: Any, pl_module: Any, outputs: Completion, *_: Any, **__: Any) -> None:
+    def on_predict_batch_end(self, trainer: Any, pl_module: Any, outputs: PredictionBatch, *_: Any, **__: Any) -> None:
         if trainer.is_global_zero:
             for report in outputs.results.write(self._folder, figures=self.figures):
                 for png in sorted(report.parent.rglob("*.png")):

@@ -12,20 +12,18 @@ from tqdm import tqdm
 
 from lightning_app.analysis.drawing import Drawing
 from lightning_app.analysis.ensemble import check_draws
-from lightning_app.analysis.trials import Trial, coverage_name, mean_scores, run_trials
+from lightning_app.analysis.validation.trials import Trial, coverage_name, mean_scores, run_trials
 from lightning_app.glue.results.result import Result
 from lightning_app.glue.training.callbacks import dashboards
 from lightning_app.glue.training.data import Split
 from lightning_app.glue.training.runs import gathered, run_folder
 from lightning_app.networks.imputer import Imputer
-from lightning_app.numerics.baselines import zero_fill
-from lightning_app.numerics.errors import InputError
-from lightning_app.numerics.hiding import Damage
-from lightning_app.numerics.record import Record
-from lightning_app.numerics.recording import Recording
+from lightning_app.numerics.scoring.hiding import Hiding
+from lightning_app.numerics.scoring.simple_fills import zero_fill
 from lightning_app.numerics.simulators import Simulation
+from lightning_app.records import InputError, Record, Recording
 from lightning_app.writing.atomic import written_whole
-from lightning_app.writing.checks import calibration_figure
+from lightning_app.writing.figures.checks import calibration_figure
 
 CALIBRATION_LEVELS = (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95)
 
@@ -91,7 +89,7 @@ class Scoring(Callback):
 
     def _damaged(self, index: int, simulation: Simulation) -> tuple[Record, Record]:
         truth = Record(simulation.values, simulation.dt_s, name="simulation", component=str(index))
-        return truth, Damage(self.pattern, self.share).of(truth, np.random.default_rng([self.seed, index]))
+        return truth, Hiding(self.pattern, self.share).of(truth, np.random.default_rng([self.seed, index]))
 
     def _score(self, trainer: Any, module: Any, split: Split) -> None:
         if self.records == 0:

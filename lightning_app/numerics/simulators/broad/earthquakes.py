@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from lightning_app.numerics.gaussian.grid import HOP, log_power
-from lightning_app.numerics.record import Floats
 from lightning_app.numerics.simulators.broad.shapes import (
     DB,
     FREQUENCY,
@@ -16,6 +15,7 @@ from lightning_app.numerics.simulators.broad.shapes import (
     resonance,
     ripples,
 )
+from lightning_app.records import Floats
 
 SHEAR_SPEED_KM_S = 3.5
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from lightning_app.numerics.record import Floats
 from lightning_app.numerics.simulators.broad.shapes import (
     DB,
     FREQUENCY,
@@ -12,6 +11,7 @@ from lightning_app.numerics.simulators.broad.shapes import (
     resonance,
     ripples,
 )
+from lightning_app.records import Floats
 
 
 def other_process(channels: int, frames: int, rng: np.random.Generator) -> Floats:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from lightning_app.numerics.gaussian.grid import KNOTS, SHARE, per_frame
-from lightning_app.numerics.record import Floats
 from lightning_app.numerics.simulators.broad.shapes import DB, FREQUENCY, log_uniform, low_pass
+from lightning_app.records import Floats
 
 
 def filters(frequency: Floats, dt_s: float, is_earthquake: bool, rng: np.random.Generator) -> Floats:

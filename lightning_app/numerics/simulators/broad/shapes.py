@@ -4,7 +4,7 @@ import numpy as np
 
 from lightning_app.numerics.gaussian.fields import fields
 from lightning_app.numerics.gaussian.grid import KNOTS
-from lightning_app.numerics.record import Floats
+from lightning_app.records import Floats
 
 DB = np.log(10) / 10  # one decibel, in ln power
 FREQUENCY = KNOTS.clip(KNOTS[1] / 3)  # cycles per sample; the first knot stands for the band next to zero

@@ -4,9 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lightning_app.numerics.evolutionary import EvolutionarySpectrum
 from lightning_app.numerics.gaussian.grid import HOP, KNOTS, frame_count
-from lightning_app.numerics.record import Floats
 from lightning_app.numerics.simulators.broad.earthquakes import Earthquake
 from lightning_app.numerics.simulators.broad.others import other_process
 from lightning_app.numerics.simulators.broad.recorders import faded, filters, stored
@@ -14,6 +12,8 @@ from lightning_app.numerics.simulators.broad.shapes import DB, FREQUENCY, log_un
 from lightning_app.numerics.simulators.broad.structures import on_structure
 from lightning_app.numerics.simulators.broad.synthesis import frequencies, minimum_phase, synthesise
 from lightning_app.numerics.simulators.protocol import Simulation
+from lightning_app.numerics.spectra.evolutionary import EvolutionarySpectrum
+from lightning_app.records import Floats
 
 SIMULATOR_VERSION = 3  # see versions.py
 LENGTHS = np.array([550, 850, 1250, 1800, 2600, 3800, 5600, 8400])  # few, so that a batch needs little cropping

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import signal
 
 from lightning_app.numerics.gaussian.grid import HOP
-from lightning_app.numerics.record import Floats
 from lightning_app.numerics.simulators.broad.shapes import FREQUENCY, log_uniform, low_pass, resonance
+from lightning_app.records import Floats
 
 
 def on_structure(ground: Floats, dt_s: float, rng: np.random.Generator) -> Floats:

@@ -9,7 +9,7 @@ from scipy import fft, special
 from scipy.interpolate import make_interp_spline
 
 from lightning_app.numerics.gaussian.grid import HOP, KNOTS, spline_to
-from lightning_app.numerics.record import Floats
+from lightning_app.records import Floats
 
 _SIZE = 1024  # samples of each frame's response
 _LEAD = 32  # frames before the record, for the filters to settle

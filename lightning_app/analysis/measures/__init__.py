@@ -1,0 +1,1 @@
+"""The measures and spectra, and how every draw is put through them."""

@@ -1,0 +1,160 @@
+"""Putting every draw of an ensemble through measures."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lightning_app.analysis.ensemble import Ensemble
+from lightning_app.analysis.measures.estimates import Estimate, EvolutionaryEstimate
+from lightning_app.analysis.measures.forms import Motion
+from lightning_app.analysis.measures.long_forms import LongMotion, is_long
+from lightning_app.analysis.measures.registry import MEASURES, Curve, Measure, Scope, density_units
+from lightning_app.analysis.processing.corners import Usable
+from lightning_app.analysis.processing.steps import Processing, acceleration_units, is_seismic, usable_band_hz
+from lightning_app.analysis.settings import Measuring
+from lightning_app.numerics.bands import Tails
+from lightning_app.numerics.spectra import wavelets
+from lightning_app.records import Floats, InputError, Mask
+
+# Every draw's evolutionary PSD is kept at the times by which these shares of the draws' variance have passed.
+INSTANT_SHARES = (0.1, 0.35, 0.65, 0.9)
+INSTANT_DRAWS = 128
+
+AnyMotion = TypeVar("AnyMotion", Motion, LongMotion)
+
+
+class Evaluation:
+    """Some channels' draws with their processing, and the estimates made of them so far, by name."""
+
+    def __init__(
+        self, ensemble: Ensemble, settings: Measuring, processings: Sequence[Processing], usable: Usable, scope: Scope
+    ) -> None:
+        self.ensemble, self.settings, self.processings, self.usable = ensemble, settings, processings, usable
+        self.measures = {
+            name: measure
+            for name, measure in MEASURES.items()
+            if measure.scope == scope
+            and measure.choice in ("", *settings.more_measures)
+            and all(measure.applies(record) for record in ensemble.recording)
+        }
+        self.known: dict[str, Estimate] = {}
+
+    def named(self, names: Iterable[str] | None = None) -> dict[str, Estimate]:
+        """Those of these measures that apply; by default all."""
+        names = list({**self.measures, **self.known} if names is None else names)
+        wanted = [self.measures[name] for name in names if name in self.measures and name not in self.known]
+        self.known |= self.estimates(wanted)
+        for measure in wanted:
+            if measure.name not in self.known:  # the record has no such thing, so it is not looked for again
+                del self.measures[measure.name]
+        return {name: self.known[name] for name in names if name in self.known}
+
+    def estimates(self, measures: Sequence[Measure], built: bool = False) -> dict[str, Estimate]:
+        """In one pass over the draws, so that they are processed once. `built` is for measures that need arrays."""
+        if not measures:
+            return {}
+        chunks = [_curves(measures, motions) for motions in self._motions(built=built)]
+        estimates = {}
+        for measure in (measure for measure in measures if measure.name in chunks[0]):
+            units = measure.units if isinstance(measure.units, str) else measure.units(*self.ensemble.recording)
+            values = np.concatenate([chunk[measure.name].values for chunk in chunks])
+            if measure.name == "phase":  # within half a turn of their mean, or an interval could run the long way round
+                centre = np.angle(np.exp(1j * np.radians(values)).mean(axis=0), deg=True)
+                values = centre + (values - centre + 180) % 360 - 180
+            axes = chunks[0][measure.name].axes
+            draws, usable = self._for_all_draws(values), self._usable(measure, axes)
+            estimates[measure.name] = Estimate(measure.label, units, draws, values[-1], axes, usable)
+        return estimates
+
+    def applied(self, function: Callable[[Floats], object], acceleration: bool) -> Estimate:
+        """A user's function of one draw (channel, time), as a measure."""
+        if acceleration and not all(map(acceleration_units, self.ensemble.recording)):
+            raise InputError(
+                "only sound ground motion has an acceleration; give its units, or take the draws as recorded"
+            )
+
+        def of_each(*motions: Motion) -> Floats:
+            draws = np.stack([motion.acceleration if acceleration else motion.recorded for motion in motions], axis=1)
+            values = [np.asarray(function(draw)) for draw in draws]
+            if any(each.dtype.kind not in "biuf" or each.shape != values[0].shape for each in values):
+                raise InputError("the function must give real numbers, of the same shape for every draw")
+            return np.array(values, dtype=float)
+
+        measure = Measure("applied", getattr(function, "__name__", "function"), "", of_each)
+        return self.estimates([measure], built=True)["applied"]
+
+    def evolutionary(self) -> EvolutionaryEstimate:
+        """The first channel's evolutionary PSD. Every draw's would not fit in memory, so it is no `Measure`."""
+        record, count = self.ensemble.recording.channels[0], self.ensemble.distinct
+        columns = np.unique(np.round(self._instants() * wavelets.usual_time_steps(record.values.size)).astype(int))
+        total, tails, instants, left = np.zeros(()), Tails(count), [], count
+        for spectrum in chain.from_iterable(motion.epsds() for (motion,) in self._motions(at_most=32)):
+            drawn = spectrum.density[:left]
+            left -= len(drawn)
+            if len(drawn):
+                total = total + drawn.sum(axis=0)
+                tails.add(drawn)
+                instants.append(drawn[..., columns])
+        grids = (total / count, *tails.edges(), spectrum.density[-1].copy())
+        at_instants = (spectrum.time_s[columns], self._for_all_draws(np.concatenate(instants)))
+        return EvolutionaryEstimate(density_units(record), spectrum.frequency_hz, spectrum.time_s, *grids, *at_instants)
+
+    def _instants(self) -> Floats:
+        """As shares of the duration. With one distinct draw, its energy stands in for the draws' variance."""
+        record, first = self.ensemble.recording.channels[0], self.ensemble.draws(slice(1))[0]
+        doubt = (first - first.mean()) ** 2
+        if self.ensemble.distinct > 1:
+            doubt[:] = 0
+            doubt[record.lost] = self.ensemble.fills[0][:INSTANT_DRAWS].var(axis=0)
+        passed = np.cumsum(doubt)
+        return np.searchsorted(passed, np.multiply(INSTANT_SHARES, passed[-1])) / passed.size
+
+    def _motions(self, at_most: int = 128, built: bool = False) -> Iterator[Sequence[Motion | LongMotion]]:
+        """The distinct draws and then, if there is damage, zero fill: a few at a time, as a motion for each channel."""
+        ensemble = self.ensemble
+        damaged = any(fills.size for fills in ensemble.fills)
+        examples = [ensemble.draws(slice(1), index)[0] for index in range(len(ensemble.fills))]
+        channels = list(zip(ensemble.recording, self.processings, ensemble.recording.overlap, examples, strict=True))
+
+        def of(kind: type[AnyMotion], draws: Callable[[int], Any]) -> list[AnyMotion]:
+            return [
+                kind(record, self.settings, processing, draws(index), shared, example)
+                for index, (record, processing, shared, example) in enumerate(channels)
+            ]
+
+        if damaged and not built and all(map(is_long, self.processings)):
+            yield of(LongMotion, ensemble.lazily)
+            return
+        for rows in ensemble.chunks(at_most=at_most):
+            yield of(Motion, partial(ensemble.draws, rows))
+        if damaged:
+            yield of(Motion, partial(ensemble.zero_filled.draws, slice(1)))
+
+    def _usable(self, measure: Measure, axes: dict[str, Floats]) -> Mask | bool:
+        if any(record.faults for record in self.ensemble.recording):
+            return np.zeros(len([*axes.values()][-1]), bool) if axes else False
+        if "period_s" in axes:
+            return self.usable.at(axes["period_s"])
+        if "frequency_hz" in axes and (measure.name == "fourier" or self.processings[0].removes_response):
+            low_hz, high_hz = usable_band_hz(self.processings)
+            inside = (axes["frequency_hz"] >= low_hz) & (axes["frequency_hz"] <= high_hz)
+            return inside if is_seismic(self.processings[0].record) else True
+        return measure.name.rpartition("_")[2] not in self.usable.excluded and measure.name not in self.usable.excluded
+
+    def _for_all_draws(self, values: Floats) -> Floats:
+        draws = values[: self.ensemble.distinct]
+        return draws if len(draws) > 1 else np.broadcast_to(draws, (len(self.ensemble), *draws.shape[1:]))
+
+
+def _curves(measures: Sequence[Measure], motions: Sequence[Motion | LongMotion]) -> dict[str, Curve]:
+    outputs = {function: function(*motions) for function in {measure.function for measure in measures}}
+    curves = {}
+    for measure in measures:
+        output = outputs[measure.function]
+        found = output.get(measure.name) if isinstance(output, dict) else output
+        if found is not None:
+            curves[measure.name] = found if isinstance(found, Curve) else Curve(found, {})
+    return curves

@@ -1,0 +1,1 @@
+"""Testing a method on samples whose truth is known."""

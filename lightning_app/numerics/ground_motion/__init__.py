@@ -1,0 +1,1 @@
+"""Ground motion: filters and integrals, intensity measures, response spectra, and noise."""

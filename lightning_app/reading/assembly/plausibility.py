@@ -1,0 +1,28 @@
+"""Sizes that no motion has, which show that a gain or a unit is wrong."""
+
+import numpy as np
+
+from lightning_app.records import G_M_S2, SI_UNITS, Record
+
+# The strongest ground motions on record are about 4 g and 5 m/s. Machines and specimens shake harder.
+MOST_AT_A_STATION = {"acceleration": 20 * G_M_S2, "velocity": 20.0}
+MOST_ELSEWHERE = {"acceleration": 100 * G_M_S2, "velocity": 1000.0}
+SEISMIC_RATE_HZ = 200.0  # shocks are sampled faster than this, and the limits grow with the rate
+# What one count can be worth.
+STEPS = {"acceleration": (1e-12, 0.5), "velocity": (1e-14, 0.01)}
+
+
+def size_faults(record: Record, count_si: float | None) -> tuple[str, ...]:
+    """`count_si` is what a count is worth, for a record that was stored in counts."""
+    quantity, known = record.quantity, record.values[~record.missing]
+    if quantity not in STEPS or record.units != SI_UNITS[quantity] or not known.size:
+        return ()
+    peak = float(np.abs(known - known.mean()).max())
+    most = (MOST_AT_A_STATION if "station" in record.metadata else MOST_ELSEWHERE)[quantity]
+    if peak > most * max(1.0, 1 / record.dt_s / SEISMIC_RATE_HZ):
+        size = f"{peak / G_M_S2:,.0f} g" if quantity == "acceleration" else f"{peak:,.0f} m/s"
+        return (f"A peak of {size} is no ground motion: the gain or the units must be wrong.",)
+    finest, coarsest = STEPS[quantity]
+    if count_si is not None and not finest < abs(count_si) < coarsest:
+        return (f"No seismic sensor has {abs(count_si):.3g} {record.units} to a count: the gain must be wrong.",)
+    return ()

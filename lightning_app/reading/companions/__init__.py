@@ -1,0 +1,1 @@
+"""StationXML and QuakeML, which describe records rather than hold them."""

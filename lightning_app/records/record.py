@@ -1,0 +1,127 @@
+"""One channel of a regularly sampled record, and what is known of its damage."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from lightning_app.records.arrays import Floats, Mask
+from lightning_app.records.errors import InputError, option
+from lightning_app.records.response import Response
+
+Quantity = Literal["acceleration", "velocity", "displacement", "unknown"]
+
+MAX_SAMPLES = 20_000_000  # over a day at 200 Hz
+MAX_VALUES = 400_000_000  # of one channel's draws in memory, which is 3.2 GB
+SI_UNITS = {"acceleration": "m/s2", "velocity": "m/s", "displacement": "m"}
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """A channel on its full time grid.
+
+    Attributes:
+        values: (time,) samples, NaN where missing. Clipped samples keep the value that was recorded.
+        dt_s: The time step.
+        clip: The rails (low, high). A sample at or past a rail is known only to lie beyond it.
+            A side that is not clipped is infinite.
+        units: "m/s2", "m/s" or "m" once converted to SI; otherwise "counts", "unknown" or the user's own label.
+        quantity: What the sensor measures, which may be known even where the units are not.
+        name: The record that the channel belongs to.
+        component: The channel's name within the record.
+        start_time: The time of the first sample, in UTC.
+        metadata: The file's format, and its event and station details.
+        findings: What reading found, one sentence each: gaps, overlaps, fill values, clipping.
+        azimuth_deg: Where a positive value points, clockwise from north.
+        dip_deg: Down from the horizontal, as in SEED: -90 is up.
+        depth_m: Of the sensor, below the surface.
+        response: The instrument's, which is still in the values; None where it is flat or not known.
+        corrected: Whether the provider says that it has removed the baseline and filtered the record.
+        floor: The least value that the quantity can take, such as 0 for a wind's speed.
+        faults: Why the channel cannot be trusted, however its gaps are filled; one sentence each.
+        clip_slope_per_s: How fast both rails rise from `clip` at the first sample, as after clipping and then
+            detrending. `rails` gives them at every sample.
+    """
+
+    values: Floats
+    dt_s: float
+    clip: tuple[float, float] | None = None
+    units: str = "unknown"
+    quantity: Quantity = "unknown"
+    name: str = "record"
+    component: str = "channel"
+    start_time: datetime | None = None
+    metadata: Mapping[str, str | float] = field(default_factory=dict)
+    findings: tuple[str, ...] = ()
+    azimuth_deg: float | None = None
+    dip_deg: float | None = None
+    depth_m: float | None = None
+    response: Response | None = None
+    corrected: bool = False
+    floor: float | None = None
+    faults: tuple[str, ...] = ()
+    clip_slope_per_s: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.values.ndim != 1 or not self.values.size:
+            raise InputError(f"a record is one row of samples, not an array of shape {self.values.shape}")
+        if self.values.size > MAX_SAMPLES:
+            raise InputError(
+                f"{self.values.size:,} samples are over the limit of {MAX_SAMPLES:,} per channel; "
+                f"choose a part with {option('start')} and {option('end')}"
+            )
+        if not 0 < self.dt_s < np.inf:
+            raise InputError(f"the time step must be a positive number of seconds, not {self.dt_s}")
+        if np.isinf(self.values).any():
+            raise InputError(f"sample {np.isinf(self.values).argmax()} is infinite; mark lost samples as NaN")
+        if self.clip is not None and not self.clip[0] < self.clip[1]:
+            raise InputError(f"the low rail must be below the high one, not {self.clip[0]:g} and {self.clip[1]:g}")
+
+    @property
+    def time_s(self) -> Floats:
+        return np.arange(self.values.size, dtype=float) * self.dt_s
+
+    @property
+    def missing(self) -> Mask:
+        return np.isnan(self.values)
+
+    @property
+    def rails(self) -> tuple[Floats, Floats]:
+        """The low and the high rail at each sample, (time,) each and infinite where there is none."""
+        low, high = self.clip or (-np.inf, np.inf)
+        rise = self.clip_slope_per_s * self.time_s if self.clip_slope_per_s else 0.0
+        return np.broadcast_to(low + rise, self.values.shape), np.broadcast_to(high + rise, self.values.shape)
+
+    @property
+    def clipped(self) -> Mask:
+        low, high = self.rails
+        return (self.values <= low) | (self.values >= high)
+
+    @property
+    def lost(self) -> Mask:
+        """Every sample that a reconstruction must fill."""
+        return self.missing | self.clipped
+
+    def part(self, start: int, stop: int) -> "Record":
+        """The samples from `start` up to `stop`, with the rails and the start time that they have."""
+        low, high = self.rails
+        return replace(
+            self,
+            values=self.values[start:stop],
+            clip=self.clip and (float(low[start]), float(high[start])),
+            start_time=self.start_time and self.start_time + timedelta(seconds=start * self.dt_s),
+        )
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """A hash of the observed samples and their places."""
+        canonical = np.where(self.lost, np.inf, self.values + 0.0)  # NaNs and zeros have several bit patterns
+        return int.from_bytes(hashlib.sha256(canonical.astype("<f8").tobytes()).digest()[:8])
+
+    def rng(self, seed: int, *stream: int) -> np.random.Generator:
+        """Randomness that depends on the seed, the data and the stream (a draw's index), and on nothing else."""
+        return np.random.default_rng(np.random.SeedSequence([seed, self.fingerprint], spawn_key=stream))

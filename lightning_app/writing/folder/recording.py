@@ -1,0 +1,134 @@
+"""The one writer of a recording's folder, for `reconstruct`, `predict`, `demo` and Python."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from lightning_app.analysis.channel import ChannelAnalysis
+from lightning_app.analysis.measures.registry import MEASURES
+from lightning_app.analysis.recording import RecordingAnalysis
+from lightning_app.numerics.ground_motion.intensity import MEASURES as INTENSITY_MEASURES
+from lightning_app.records import Floats, InputError, Progress, option, silent
+from lightning_app.writing import exports
+from lightning_app.writing.atomic import written_whole
+from lightning_app.writing.manifests import REPORT, ROWS_ONLY, Manifest, seal
+from lightning_app.writing.names import safe_name, unused_name
+from lightning_app.writing.tables import estimates, flatfile
+from lightning_app.writing.tables.summary import channel_row
+from lightning_app.writing.terminal import rotd_lines, verdict_lines
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What is written beside the results, the tables and the report.
+
+    Attributes:
+        export: The formats in which to write draws.
+        export_draws: How many draws to write; None for all.
+        export_recorded: Whether at2 and txt hold the samples as recorded, in place of processed acceleration.
+        figures: Whether to write each channel's PNG figures.
+        flatfile_only: Whether to keep nothing of a recording but its rows of flatfile.csv and summary.csv.
+    """
+
+    export: Sequence[str] = ()
+    export_draws: int | None = None
+    export_recorded: bool = False
+    figures: bool = True
+    flatfile_only: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "export", exports.formats_in(self.export))
+        if self.export_draws is not None and (self.export_draws < 1 or not self.export):
+            raise InputError(f"{option('export_draws')} must be at least 1, and needs {option('export')}")
+        if self.flatfile_only and self.export:
+            raise InputError(f"{option('flatfile_only', True)} writes no draws; leave out it or {option('export')}")
+
+    def parent(self, out: Path) -> Path:
+        """Where the recordings' folders go."""
+        return out / ROWS_ONLY if self.flatfile_only else out
+
+
+def write_recording(
+    analysis: RecordingAnalysis,
+    folder: Path,
+    outputs: Outputs,
+    provenance: Mapping[str, Any],
+    manifest: Manifest,
+    truths: Mapping[str, Floats] | None = None,
+    progress: Progress = silent,
+) -> Manifest:
+    """Write the folder whole, and return `manifest` with each channel's outcome added to its row.
+
+    If every channel failed, an earlier result is left as it is.
+    """
+    cells: dict[str, dict[str, Any]]
+    cells = {component: {"status": "failed", "error": error} for component, error in analysis.failures.items()}
+    for channel in analysis.channels:  # all that is needed at once, so that the draws are processed only once
+        if not outputs.flatfile_only:
+            channel.evaluation.named()
+        elif channel.record.lost.any():
+            channel.evaluation.named([*INTENSITY_MEASURES, "psa"])
+    for channel, verdict in zip(analysis.channels, analysis.verdicts, strict=True):
+        row = channel_row(channel, verdict, provenance)
+        cells[channel.record.component] = row | {"status": "ok", "lines": verdict_lines(channel, verdict)}
+    rows = [row | cells[row["component"]] for row in manifest.rows]
+    if analysis.channels and (lines := rotd_lines(analysis)):
+        rows[0]["rotd_lines"] = lines
+    manifest = replace(manifest, rows=rows, flatfile=flatfile.measured_cells(analysis, provenance))
+    if analysis.channels:
+        with written_whole(folder) as draft:
+            if not outputs.flatfile_only:
+                _write_files(analysis, draft, outputs, provenance, rows, truths or {}, progress)
+            seal(draft, folder, manifest)
+    return manifest
+
+
+def _write_files(
+    analysis: RecordingAnalysis,
+    folder: Path,
+    outputs: Outputs,
+    provenance: Mapping[str, Any],
+    rows: Sequence[dict[str, Any]],
+    truths: Mapping[str, Floats],
+    progress: Progress,
+) -> None:
+    """Each channel's row learns its folder, and of any export that was refused."""
+    # A flatfile needs none of these libraries, which take a second to load.
+    from lightning_app.writing import netcdf
+    from lightning_app.writing.report import write_report
+
+    taken = {REPORT, estimates.SUMMARY, "measures.csv", netcdf.JOINT_FILE_NAME}
+    taken |= {f"{name}.csv" for name in (*MEASURES, *analysis.joint)}
+    homes = [unused_name(safe_name(channel.record.component), taken) for channel in analysis.channels]
+    by_component = {row["component"]: row for row in rows}
+    for channel, home in zip(analysis.channels, homes, strict=True):
+        netcdf.save(channel, folder / home / netcdf.FILE_NAME)
+        row = by_component[channel.record.component]
+        row["channel_folder"] = home
+        if refusals := _export(channel, folder / home, outputs, provenance):
+            row |= {"status": "not exported", "error": "; ".join(refusals)}
+        if outputs.figures:
+            from lightning_app.writing.figures.channel import Figures
+
+            Figures(channel, truths.get(channel.record.component)).save(folder / home)
+        progress(1 / len(homes))
+    row["lines"] = [*row["lines"], *analysis.not_measured]
+    if analysis.joint:
+        netcdf.save_joint(analysis.joint, folder / netcdf.JOINT_FILE_NAME)
+    failures = {row["component"]: row["error"] for row in rows if "error" in row}
+    estimates.write_tables(analysis, homes, failures, provenance, folder)
+    write_report(analysis, homes, failures, provenance, folder / REPORT)
+
+
+def _export(channel: ChannelAnalysis, home: Path, outputs: Outputs, provenance: Mapping[str, Any]) -> list[str]:
+    """Why each format that was refused, was."""
+    refusals = []
+    for format in outputs.export:
+        try:
+            exports.export_draws(
+                channel, format, home / format, provenance, outputs.export_draws, outputs.export_recorded
+            )
+        except InputError as error:
+            refusals.append(str(error))
+    return refusals

@@ -1,0 +1,47 @@
+"""summary.csv: a row for each channel of every result in an output folder."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from lightning_app.analysis.channel import ChannelAnalysis
+from lightning_app.analysis.quality.verdict import Verdict
+from lightning_app.numerics.ground_motion.intensity import MEASURES
+from lightning_app.writing import manifests
+from lightning_app.writing.tables.estimates import STATISTICS, facts, statistics
+
+Row = dict[str, Any]
+
+_STEMS = {name: f"{name}_{units.replace('/', '_')}" for name, (_, units) in MEASURES.items()}
+COLUMNS = (
+    *("record", "component", "file", "folder", "status", "error", "verdict", "units", "dt_s", "samples"),
+    *("missing_samples", "clipped_samples", "strong_phase_lost"),
+    *(f"{stem}_{statistic}" for stem in _STEMS.values() for statistic in STATISTICS[:3]),
+    *("draws", "seed", "model"),
+)
+
+
+def channel_row(channel: ChannelAnalysis, verdict: Verdict, provenance: Mapping[str, Any]) -> Row:
+    """A channel's own cells."""
+    measures = {
+        f"{_STEMS[name]}_{statistic}": statistics(measure)[statistic]
+        for name, measure in channel.measures.items()
+        if name in _STEMS and measure.usable
+        for statistic in STATISTICS[:3]
+    }
+    return {**facts(channel, verdict), **measures, **{key: provenance[key] for key in ("draws", "seed", "model")}}
+
+
+def rows_of(manifest: manifests.Manifest, home: Path | None) -> list[Row]:
+    return [
+        {
+            **row,
+            "file": manifest.inputs[row["input"]][0],
+            "folder": f"{home.name}/{row['channel_folder']}" if home and "channel_folder" in row else None,
+        }
+        for row in manifest.rows
+    ]
+
+
+def is_header(columns: Sequence[str]) -> bool:
+    return tuple(columns) == COLUMNS
