@@ -1,0 +1,115 @@
+# pytorch_lightning==2.6.6
+seed_everything: 0
+trainer:
+  accelerator: cpu
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: null
+  logger: null
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: 1
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: 3.0
+  limit_val_batches: 1.0
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: null
+  check_val_every_n_epoch: 17
+  num_sanity_val_steps: 0
+  log_every_n_steps: null
+  enable_checkpointing: null
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: 12.0
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  use_distributed_sampler: false
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: runs
+  enable_autolog_hparams: true
+  model_registry: null
+model:
+  class_path: lightning_app.glue.training.spectral_module.SpectralModule
+  init_args:
+    channels: 4
+    hidden: 4
+    passes: 2
+    dropout: 0.05
+    spread: 1.0
+    prior_length_scale: 0.8
+    learning_rate: 0.0011
+    summary_weight: 2.5
+data:
+  class_path: lightning_app.glue.training.spectral_data.SpectralData
+  init_args:
+    simulator:
+      class_path: lightning_app.numerics.simulators.Kaimal
+      init_args:
+        dt_s: 0.02
+        duration_s: 8.0
+        frequencies: 256
+        times: 128
+        mean_speed_m_s: 12.0
+        sigma_m_s: 2.0
+        length_scale_m: 340.2
+    folder: null
+    batch_size: 1
+    epoch_batches: 200
+    held_out_count: 1
+    max_samples: 8400
+    seed: 3
+    lost_ends: 0.05
+    rehearsal: 0.5
+    num_workers: 0
+    files: null
+    dt_s: null
+    units: null
+    reading: null
+name: default
+weights: null
+scoring:
+  records: 0
+  draws: 40
+  pattern: random
+  share: 0.3
+  seed: 0
+  figures: true
+prediction:
+  draws: 500
+  seed: 0
+  out: null
+  figures: true
+checkpoint:
+  dirpath: null
+  filename: last
+  monitor: null
+  verbose: false
+  save_last: null
+  save_top_k: 1
+  save_on_exception: false
+  save_weights_only: false
+  mode: min
+  auto_insert_metric_name: true
+  every_n_train_steps: null
+  train_time_interval: null
+  every_n_epochs: null
+  save_on_train_epoch_end: true
+  enable_version_counter: false
+optimizer: null
+lr_scheduler: null
+ckpt_path: null
+weights_only: null

@@ -1,0 +1,118 @@
+# pytorch_lightning==2.6.6
+seed_everything: 0
+trainer:
+  accelerator: cpu
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: null
+  logger: null
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: 1
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: 3.0
+  limit_val_batches: 1.0
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: null
+  check_val_every_n_epoch: 4
+  num_sanity_val_steps: 0
+  log_every_n_steps: null
+  enable_checkpointing: null
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: 1.0
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  use_distributed_sampler: false
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: runs
+  enable_autolog_hparams: true
+  model_registry: null
+model:
+  class_path: lightning_app.glue.training.window_module.WindowModule
+  init_args:
+    architecture: lstm
+    window: 16
+    horizon: 1
+    hidden: 4
+    layers: 4
+    dropout: 0.02
+    observation_noise: false
+    prior_length_scale: 1.0
+    learning_rate: 0.004
+    predicted_noise: true
+    both_sides: true
+    gate_masks: false
+    local_scale: true
+    muon: true
+data:
+  class_path: lightning_app.glue.training.windows.WindowData
+  init_args:
+    simulator:
+      class_path: lightning_app.numerics.simulators.Kaimal
+      init_args:
+        dt_s: 0.02
+        duration_s: 8.0
+        frequencies: 256
+        times: 128
+        mean_speed_m_s: 12.0
+        sigma_m_s: 2.0
+        length_scale_m: 340.2
+    folder: null
+    count: 3
+    seed: 0
+    held_out_share: 0.1
+    batch_size: 128
+    cache_dir: data/simulations
+    files: null
+    dt_s: null
+    units: null
+    reading: null
+name: lstm
+weights: null
+scoring:
+  records: 0
+  draws: 40
+  pattern: random
+  share: 0.3
+  seed: 0
+  figures: true
+prediction:
+  draws: 500
+  seed: 0
+  out: null
+  figures: true
+checkpoint:
+  dirpath: null
+  filename: last
+  monitor: null
+  verbose: false
+  save_last: null
+  save_top_k: 1
+  save_on_exception: false
+  save_weights_only: false
+  mode: min
+  auto_insert_metric_name: true
+  every_n_train_steps: null
+  train_time_interval: null
+  every_n_epochs: null
+  save_on_train_epoch_end: true
+  enable_version_counter: false
+optimizer: null
+lr_scheduler: null
+ckpt_path: null
+weights_only: null
