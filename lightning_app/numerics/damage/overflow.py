@@ -5,10 +5,13 @@ from itertools import pairwise
 import numpy as np
 
 from lightning_app.numerics.damage.clipping import NO_RAIL, Clip, piled_up
+from lightning_app.numerics.damage.levels import MOST
 from lightning_app.records import Floats, Mask, spans
 
 FULL_SCALES = (2.0**15, 2.0**23, 2.0**31)  # of words of 16, 24 and 32 bits
-BRIEF = 20  # samples between two changes of sign
+REACHED = 0.97  # of full scale: counts that wrap round come this close to it on both sides
+NOISE_STEP = 1 / 4  # of full scale: counts whose median step is larger are noise, which changes sign anyway
+BRIEF = 20  # samples between two changes of sign: no sound wave of that size is so short
 
 
 def wrapped_round(values: Floats) -> tuple[Floats, Mask, Clip] | None:
@@ -22,13 +25,14 @@ def wrapped_round(values: Floats) -> tuple[Floats, Mask, Clip] | None:
     if full_scale is None:
         return None
     steps = np.abs(np.diff(values))
-    if np.count_nonzero(steps > 1.8 * full_scale) < 2 or np.median(steps) > full_scale / 4:
+    wraps = np.count_nonzero(steps > MOST * 2 * full_scale)
+    if wraps < 2 or np.median(steps) > NOISE_STEP * full_scale:
         return None
 
-    saturated = np.abs(values) > 0.9 * full_scale
+    saturated = np.abs(values) > MOST * full_scale
     overflowing = np.zeros(values.size, bool)
     for start, stop in pairwise(np.flatnonzero(steps > full_scale) + 1):
-        overflowing[start:stop] = stop - start < BRIEF or saturated[start:stop].mean() > 0.9
+        overflowing[start:stop] = stop - start < BRIEF or saturated[start:stop].mean() > MOST
 
     values, wrapped = values.copy(), np.zeros(values.size, bool)
     for start, stop in spans(overflowing):
@@ -44,7 +48,7 @@ def wrapped_round(values: Floats) -> tuple[Floats, Mask, Clip] | None:
 def _full_scale_reached(values: Floats) -> float | None:
     """The full scale that counts come close to on both sides, without passing it or piling up as clipped ones do."""
     nearer, further = sorted((values.max(), -values.min()))
-    reached = [scale for scale in FULL_SCALES if 0.97 * scale < nearer and further <= scale]
+    reached = [scale for scale in FULL_SCALES if REACHED * scale < nearer and further <= scale]
     if not reached or (values % 1).any() or piled_up(values) or piled_up(-values):
         return None
     return reached[0]

@@ -4,11 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lightning_app.numerics.damage.levels import Indices, beside, runs
+from lightning_app.numerics.damage.levels import ABRUPT, FEWEST_LEVELS, LEAP, NEIGHBOURS, STAY, Indices, beside, runs
 from lightning_app.records import Floats, Mask
 
-LEVELS_COMPARED = 10  # on each side of a dead band
-FEWEST_FOR_A_FLOOR = 30  # samples
+LEVELS_COMPARED = 10  # on each side of a dead band, whose spacing is the signal's resolution there
+HOLE = 3.5  # times their ninth decile of spacing: neither rounding nor chance leaves so wide a hole
+LONG_REST, MISSED_TRAVEL = 20, 60  # samples, and reaches that the signal would have moved in them: no true rest
+SMALL_PART = 1 / 4  # the most that a stall is of the range, and that a dead band is off centre or rails are uneven
+CENTRED = 0.1  # of the range: a median this near its middle is that of a swing, since speeds are skewed
+LOW_QUANTILE = 0.4  # calms come among the low readings, where a fill comes anywhere
+FEWEST_FOR_A_FLOOR, FEWEST_CALMS = 30, 10  # samples: fewer are all positive, or tie at their least, by chance
+NEAR_NORTH_DEG, HALF_TURN_DEG = 30, (120, 240)  # a compass leaps from one side of north to the other, and seldom about
 
 
 @dataclass(frozen=True)
@@ -21,18 +27,19 @@ class Rest:
 
     def interrupts(self, heights: Floats, lengths: Indices, at: Indices) -> Mask:
         """Which of the runs `at` this level are fills after all: the signal on both sides is nowhere near resting."""
-        offsets = beside(heights, at - 1, at + 1, 8) - self.level  # (side, run, neighbour)
+        offsets = beside(heights, at - 1, at + 1, NEIGHBOURS // 2) - self.level  # (side, run, neighbour)
         steps = np.abs(np.diff(offsets))
         if self.is_floor:
-            return offsets[..., 0].min(axis=0) > self.reach + 3 * steps.max(axis=(0, 2))
+            return offsets[..., 0].min(axis=0) > self.reach + ABRUPT * steps.max(axis=(0, 2))
         height, pace = (np.median(part, axis=2).min(axis=0) for part in (np.abs(offsets), steps))
-        return (lengths[at] >= 20) & (height > 5 * self.reach) & (lengths[at] * pace > 60 * self.reach)
+        far_off = (height > LEAP * self.reach) & (lengths[at] * pace > MISSED_TRAVEL * self.reach)
+        return (lengths[at] >= LONG_REST) & far_off
 
 
 def find_rest(values: Floats, ground_motion: bool) -> Rest | None:
     heights, _ = runs(values)
     levels, visits = np.unique(heights, return_counts=True)
-    if levels.size < 5:
+    if levels.size < FEWEST_LEVELS:
         return None
     return (None if ground_motion else _calm(values, heights, levels)) or _dead_band(levels, visits)
 
@@ -46,12 +53,13 @@ def _calm(values: Floats, heights: Floats, levels: Floats) -> Rest | None:
     calm = heights == lowest
     approach = np.median(np.r_[heights[1:][calm[:-1]], heights[:-1][calm[1:]]])
     # A cup anemometer stalls, so its calms may lie a good way below its least other reading.
-    stall = next_lowest - lowest if next_lowest - lowest < (highest - lowest) / 4 and calm.sum() > 2 else 0
-    comes_down = approach - lowest <= stall + 5 * np.median(np.abs(np.diff(heights[~calm])))
+    stalls = next_lowest - lowest < SMALL_PART * (highest - lowest) and calm.sum() > 2
+    stall = next_lowest - lowest if stalls else 0
+    comes_down = approach - lowest <= stall + LEAP * np.median(np.abs(np.diff(heights[~calm])))
     # A signal that swings between two rails is clipped, however near zero the low one is.
-    centred = abs(np.median(values) - (lowest + highest) / 2) < 0.1 * (highest - lowest)
-    swings = lowest > 0 and centred and np.count_nonzero(values == highest) > np.count_nonzero(values == lowest) / 4
-    if comes_down and approach <= np.quantile(heights[~calm], 0.4) and not swings:
+    centred = abs(np.median(values) - (lowest + highest) / 2) < CENTRED * (highest - lowest)
+    swings = lowest > 0 and centred and np.sum(values == highest) > SMALL_PART * np.sum(values == lowest)
+    if comes_down and approach <= np.quantile(heights[~calm], LOW_QUANTILE) and not swings:
         return Rest(float(lowest), float(stall), is_floor=True)
     return None
 
@@ -60,11 +68,11 @@ def _dead_band(levels: Floats, visits: Indices) -> Rest | None:
     """The commonest level, if it stands alone in a hole among the others that is too wide for chance or rounding."""
     at = int(visits.argmax())
     below, above = levels[max(0, at - LEVELS_COMPARED) : at], levels[at + 1 : at + 1 + LEVELS_COMPARED]
-    if visits[at] < 3 or min(below.size, above.size) < LEVELS_COMPARED / 2:
+    if visits[at] < STAY or min(below.size, above.size) < LEVELS_COMPARED / 2:
         return None
     hole, spacing = above[0] - below[-1], np.r_[np.diff(below), np.diff(above)]
-    lopsided = abs(above[0] + below[-1] - 2 * levels[at]) > hole / 4
-    if 3.5 * np.quantile(spacing, 0.9) < hole < np.ptp(levels) / 2 and not lopsided:
+    lopsided = abs(above[0] + below[-1] - 2 * levels[at]) > SMALL_PART * hole
+    if HOLE * np.quantile(spacing, 0.9) < hole < np.ptp(levels) / 2 and not lopsided:
         return Rest(float(levels[at]), float(hole / 2), is_floor=False)
     return None
 
@@ -75,15 +83,15 @@ def floor_of(observed: Floats) -> float | None:
         return None
     lowest = observed == observed.min()
     on_next_level = int(np.count_nonzero(observed == observed[~lowest].min()))
-    has_calms = lowest.sum() > 2 * max(5, on_next_level)
+    has_calms = lowest.sum() > max(FEWEST_CALMS, 2 * on_next_level)
     return float(observed.min()) if has_calms else 0.0
 
 
 def is_direction(values: Floats) -> bool:
     """Whether the values are degrees on a compass, whose leaps through north look like damage of every kind."""
-    on_the_compass = 0 <= values.min() < 30 and 330 < values.max() <= 360
-    if not on_the_compass:
+    if not (0 <= values.min() < NEAR_NORTH_DEG and 0 <= 360 - values.max() < NEAR_NORTH_DEG):
         return False
     steps = np.abs(np.diff(values))
-    through_north, half_turns = int((steps > 300).sum()), int(((steps > 120) & (steps < 240)).sum())
-    return through_north > max(1, half_turns)
+    through_north = np.count_nonzero(steps > 360 - 2 * NEAR_NORTH_DEG)
+    half_turns = np.count_nonzero((steps > HALF_TURN_DEG[0]) & (steps < HALF_TURN_DEG[1]))
+    return int(through_north) > max(1, int(half_turns))

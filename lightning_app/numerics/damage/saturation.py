@@ -8,15 +8,32 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lightning_app.numerics.damage.levels import ENOUGH, FAINT, STAY
 from lightning_app.records import Floats, Mask, spans
 
 FULL_SCALE = 2.0**23  # counts: a broadband sensor's range is matched to a 24-bit digitiser's
-BLOCK_S = 1.0  # the baseline is a running median of blocks this long
+NEAR_FULL_SCALE = 0.85  # of it: the sensor's own limit is a little lower, and a filter rounds the peaks off
+BLOCK_S, MEDIAN_BLOCKS = 1.0, 5  # the baseline is a running median of block means, which shaking does not move
+FEWEST_BLOCKS = 12  # a shorter record cannot hold a quiet start and a swing
+STRONGEST = 0.7  # of the peak: the shaking in which a sensor loses hold
+RISE_BLOCKS, SHAKING_BLOCKS = 10, 50  # after that: a transient has crested, and the shaking is mostly over
+LEAST_STEP, LARGE_STEP = 0.08, 0.3  # of the peak: shaking leaves smaller steps, and seldom leaves larger ones
+SUDDEN = 1 / 4  # a transient shows less than this of its height beforehand, and crests within this of its length
+LOBE_EDGE = 0.1  # of its height: where a swing begins and ends
+LARGE_LOBE_S, SMOOTH_LOBE_S, LONE_LOBE_S = 3, 5, 8  # the less else speaks for a transient, the longer it must last
+SMOOTH = 8  # a transient's height over the scatter about it: slow shaking moves the baseline too, but roughly
+MOST_SWINGS = 3  # past half its height: a sensor is damped, where surface waves go on
+OUTWEIGHED = 3  # times a step's spectrum: the motion outweighs the transient
 # What is lost after a plateau. Beside an accelerometer, a broadband sensor that had lost hold rang for 0.45 s.
 LEAST_RINGING_S, MOST_RINGING_S, RINGING_PER_PLATEAU = 0.1, 0.5, 2
+RINGING_ROUGHNESS, ROUND_RINGING = 2.3, 4  # ringing is so much rougher than so many times its length on each side
 SQUEEZED = "squeezed beside a plateau"
 PINNED_S, PINNED_CYCLES = 1.0, 5  # a plateau longer than both hides too much to draw
 FAR_PAST = 0.5  # of the peak: a transient larger than this swamps the motion
+PINNED_SAMPLES = 10  # at low rates, fewer may be a crest
+CREST_BANDS = (0.2, 0.3)  # of the peak: how level a filter leaves clipped crests; the wider allows for its overshoot
+CROWDING_SIGMAS = 3  # Poisson's, between the counts of crests in such a band and in the next
+FEWEST_LOWER_WAVES, UNEVEN_WAVES = 3, 0.2  # shaking has lower waves too, and lengths that change by this share
 
 
 @dataclass(frozen=True)
@@ -34,60 +51,62 @@ class Transient:
 
 def find_transient(values: Floats, dt_s: float, clipped: bool) -> Transient | None:
     """The swing of a seismometer's baseline that begins with its strongest shaking. `values` may hold NaN."""
-    block = max(3, round(BLOCK_S / dt_s))
-    places = np.flatnonzero(~np.isnan(values))
-    if values.size < 12 * block or dt_s > BLOCK_S / 3:
+    block = round(BLOCK_S / dt_s)
+    if values.size < FEWEST_BLOCKS * block or dt_s > BLOCK_S / STAY:
         return None
+    places = np.flatnonzero(~np.isnan(values))
     bridged = np.interp(np.arange(values.size), places, values[places]) if places.size < values.size else values
     blocks = bridged[: values.size // block * block].reshape(-1, block)
     means = blocks.mean(axis=1)
-    quiet_level = np.median(means[:5])
+    quiet_level = np.median(means[:MEDIAN_BLOCKS])
     peaks = np.maximum(blocks.max(axis=1) - quiet_level, quiet_level - blocks.min(axis=1))
-    peak, onset = peaks.max(), int(np.argmax(peaks > 0.7 * peaks.max()))
-    baseline = np.median(np.lib.stride_tricks.sliding_window_view(np.pad(means, 2, "edge"), 5), axis=1) - quiet_level
+    peak, onset = peaks.max(), int(np.argmax(peaks > STRONGEST * peaks.max()))
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(means, MEDIAN_BLOCKS // 2, "edge"), MEDIAN_BLOCKS)
+    baseline = np.median(windows, axis=1) - quiet_level
 
-    crest = onset + int(np.abs(baseline[onset : onset + 10]).argmax())
+    crest = onset + int(np.abs(baseline[onset : onset + RISE_BLOCKS]).argmax())
     size = abs(baseline[crest])
-    if size < 0.08 * peak or np.abs(baseline[: max(1, onset - 5)]).max() > size / 4:
+    if size < LEAST_STEP * peak or np.abs(baseline[: max(1, onset - MEDIAN_BLOCKS)]).max() > SUDDEN * size:
         return None
-    lobe = next(span for span in spans(baseline * baseline[crest] > 0.1 * size**2) if span[0] <= crest < span[1])
-    lobe_s = np.ptp(lobe) * block * dt_s
+    lobes = spans(baseline * np.sign(baseline[crest]) > LOBE_EDGE * size)
+    start, stop = next(lobe for lobe in lobes if lobe[0] <= crest < lobe[1])
+    lobe_s, swings = (stop - start) * block * dt_s, _swings(baseline[onset:], size / 2)
     if clipped or reaches_full_scale(values):
-        # Slow shaking moves the baseline too, but a transient is smooth, or else large.
-        scatter = np.median(np.abs(means - quiet_level - baseline)[lobe[0] : lobe[1] + 5])
-        is_smooth = lobe_s >= 5 and size > 8 * scatter
-        saturated = (is_smooth or (lobe_s >= 3 and size > 0.3 * peak)) and _swings(baseline[onset:], 0.5 * size) <= 3
+        scatter = np.median(np.abs(means - quiet_level - baseline)[start : stop + MEDIAN_BLOCKS])
+        is_smooth = lobe_s >= SMOOTH_LOBE_S and size > SMOOTH * scatter
+        is_large = lobe_s >= LARGE_LOBE_S and size > LARGE_STEP * peak
+        saturated = (is_smooth or is_large) and swings <= MOST_SWINGS
     else:
         # With no sign of a limit, it must not be a surface wave or the pulse near a fault, which rise slowly.
-        sudden = crest - lobe[0] <= np.ptp(lobe) / 4
+        sudden = crest - start <= SUDDEN * (stop - start)
         rides_under_shaking = np.ptp(blocks[onset : crest + 1], axis=1).max() > 2 * size
-        saturated = lobe_s >= 8 and sudden and rides_under_shaking and _swings(baseline[onset:], 0.5 * size) == 1
+        saturated = lobe_s >= LONE_LOBE_S and sudden and rides_under_shaking and swings == 1
     if not saturated:
         return None
-    shaking = blocks[max(0, onset - 10) : onset + 50].ravel()
+    shaking = blocks[max(0, onset - RISE_BLOCKS) : onset + SHAKING_BLOCKS].ravel()
     return Transient(float(size / peak), _outweighed_below_hz(shaking, dt_s, size))
 
 
 def _outweighed_below_hz(shaking: Floats, dt_s: float, step: float) -> float:
-    """The lowest frequency at which the spectrum, averaged over an octave, is three times that of a step."""
+    """The lowest frequency at which the spectrum, averaged over an octave, outweighs that of a step."""
     # The differences of a step have the same amplitude at every frequency.
     power = np.abs(np.fft.rfft(np.diff(shaking))) ** 2
     frequency_hz = np.fft.rfftfreq(shaking.size - 1, dt_s)
-    for corner_hz in np.geomspace(2 * frequency_hz[1], frequency_hz[-1] / 2, 50):
+    for corner_hz in np.geomspace(2 * frequency_hz[1], frequency_hz[-1] / 2):
         octave = (frequency_hz >= corner_hz / np.sqrt(2)) & (frequency_hz <= corner_hz * np.sqrt(2))
-        if power[octave].mean() > (3 * step) ** 2:
+        if power[octave].mean() > (OUTWEIGHED * step) ** 2:
             break
     return float(f"{corner_hz:.2g}")
 
 
 def reaches_full_scale(counts: Floats) -> bool:
-    return bool(np.nanmax(np.abs(counts)) > 0.85 * FULL_SCALE)
+    return bool(np.nanmax(np.abs(counts)) > NEAR_FULL_SCALE * FULL_SCALE)
 
 
 def ends_pinned(counts: Floats, dt_s: float) -> bool:
     """Whether the signal has gone to the digitiser's full scale, and stays there until the record ends."""
-    last = counts[-max(10, round(PINNED_S / dt_s)) :]
-    return bool(reaches_full_scale(last) and np.ptp(last) < FULL_SCALE / 100 and np.ptp(counts) > FULL_SCALE / 2)
+    last = counts[-max(PINNED_SAMPLES, round(PINNED_S / dt_s)) :]
+    return bool(reaches_full_scale(last) and np.ptp(last) < FAINT * FULL_SCALE and np.ptp(counts) > FULL_SCALE / 2)
 
 
 def _swings(baseline: Floats, level: float) -> int:
@@ -105,8 +124,10 @@ def ringing(values: Floats, clipped: Mask, dt_s: float, transient: bool) -> Mask
     for start, stop in spans(clipped):
         length_s = min(max(LEAST_RINGING_S, RINGING_PER_PLATEAU * (stop - start) * dt_s), MOST_RINGING_S)
         length = round((MOST_RINGING_S if transient else length_s) / dt_s)
-        before, after = values[max(0, start - 4 * length) : stop + 2], values[stop + 2 * length : stop + 5 * length]
-        if transient or _roughness(values[stop + 1 : stop + length]) > 2.3 * max(_roughness(before), _roughness(after)):
+        before = values[max(0, start - ROUND_RINGING * length) : stop + 2]  # with the plateau's own corners
+        after = values[stop + 2 * length : stop + (1 + ROUND_RINGING) * length]  # without the ringing's tail
+        usual = max(_roughness(before), _roughness(after))
+        if transient or _roughness(values[stop + 1 : stop + length]) > RINGING_ROUGHNESS * usual:
             found[stop : stop + length] = True
     return found & ~clipped & ~np.isnan(values)
 
@@ -139,15 +160,15 @@ def crests_crowd(values: Floats, clipped: Mask) -> bool:
     That is all that is left of clipping once a filter has rounded it off.
     """
     known = ~np.isnan(values)
-    centred = values[known] - np.median(values[known][:: 1 + known.size // 10_000])
+    centred = values[known] - np.median(values[known][:: 1 + known.size // ENOUGH])
     starts = np.flatnonzero(np.diff(centred > 0, prepend=centred[0] <= 0))
     heights = np.maximum.reduceat(np.abs(centred), starts) / np.abs(centred).max()
     heights[np.logical_or.reduceat(clipped[known], starts)] = 0
-    # The wider band allows for a filter's overshoot.
-    bands = (np.histogram(heights, [1 - 2 * width, 1 - width, 1])[0] for width in (0.2, 0.3))
-    crowded = any(top - below > 3 * np.sqrt(top + below) for below, top in bands)
-    if not crowded or np.count_nonzero((heights > 0.4) & (heights < 0.8)) < 3:
+    bands = (np.histogram(heights, [1 - 2 * width, 1 - width, 1])[0] for width in CREST_BANDS)
+    crowded = any(top - below > CROWDING_SIGMAS * np.sqrt(top + below) for below, top in bands)
+    high = 1 - min(CREST_BANDS)
+    if not crowded or np.count_nonzero((heights > high / 2) & (heights < high)) < FEWEST_LOWER_WAVES:
         return False
     # A tone or a sweep has level crests too, but each wave is as long as the last.
-    lengths = np.diff(starts, append=centred.size)[heights > 0.8]
-    return bool(np.quantile(np.abs(np.diff(lengths)), 0.75) > max(1, 0.2 * np.median(lengths)))
+    lengths = np.diff(starts, append=centred.size)[heights > high]
+    return bool(np.quantile(np.abs(np.diff(lengths)), 0.75) > max(1, UNEVEN_WAVES * np.median(lengths)))
