@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from lightning_app.analysis.validation.trials import Trial, mean_scores
+from lightning_app.analysis.validation.trials import Trial
+from lightning_app.glue.training.metrics import mean_scores
 from lightning_app.numerics.scoring.hiding import clip_lower, without
 from lightning_app.records import Record
 
@@ -14,12 +15,12 @@ def off_by(errors, every):
 
 
 def test_lost_samples_are_scored_in_units_of_the_records_spread():
-    scores = mean_scores([off_by([1, 3], every=4).scores()])
+    scores = mean_scores([off_by([1, 3], every=4)])
     assert (scores["e_lost"], scores["e"], scores["crps"], scores["p95_time"]) == pytest.approx((2, 0.5, 1, 0))
 
 
 def test_trials_count_by_their_values():
-    assert mean_scores([off_by([1], every=4).scores(), off_by([7], every=20).scores()])["e_lost"] == pytest.approx(2)
+    assert mean_scores([off_by([1], every=4), off_by([7], every=20)])["e_lost"] == pytest.approx(2)
 
 
 def test_a_perfect_fill_has_the_true_spectra():

@@ -1,7 +1,6 @@
 """The parts of a study: its models, its cases, and the cell that one model gives on one case."""
 
 import itertools
-from collections import Counter
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
@@ -61,7 +60,8 @@ def strong_part(record: Record, dt_s: float | None, duration_s: float | None) ->
         if length < 2:
             raise InputError(f"duration_s = {duration_s:g} keeps too few samples at a step of {dt_s:g} s")
         onset = int(np.searchsorted(energy, 0.05 * energy[-1]))
-        values = values[max(0, min(onset - length // 5, values.size - length)) :][:length]
+        start = max(0, min(onset - length // 5, values.size - length))
+        values = values[start : start + length]
     return replace(record, values=values, dt_s=dt_s, clip=None)
 
 
@@ -79,24 +79,20 @@ def grid_of(entry: dict[str, Any]) -> list[dict[str, Any]]:
 def label_of(settings: dict[str, Any], grid: list[dict[str, Any]]) -> str:
     """The architecture, and whatever tells this network from the others of its kind."""
     kin = [other for other in grid if other["architecture"] == settings["architecture"]]
-    shared = Counter(name for other in kin for name in other if other[name] == settings.get(name))
-    short = {"window": "L", "horizon": "H"}
-    shown = [f"{short.get(k, k)}={v}" for k, v in settings.items() if k in short or shared[k] < len(kin)]
+    varied = {name for name in settings if any(other.get(name) != settings[name] for other in kin)}
+    symbols = {"window": "L", "horizon": "H"}
+    shown = [f"{symbols.get(name, name)}={settings[name]}" for name in settings if name in symbols or name in varied]
     return " ".join([settings["architecture"], *shown])
 
 
 def cell_of(trial: Trial, density_hz: float, evolutionary: bool, seed: int) -> dict[str, Any]:
-    """The "scores", and the curves that the figures need."""
+    """The "scores" that only a study has, and the curves that its figures need."""
     truth, ensemble, dt_s = trial.truth.values, trial.ensemble, trial.truth.dt_s
-    has_band = len(ensemble) > 1
-    scores = {name: float(values.mean()) for name, values in trial.scores().items() if has_band or "95" not in name}
-
     records = np.vstack([truth, zero_fill(trial.damaged), ensemble])
     frequency_hz, density = psd(records, dt_s, usual_segment_s(truth.size, dt_s))
     at = np.abs(frequency_hz - density_hz).argmin()
     low, _, high = band(density[2:])
-    cell = {
-        "scores": scores,
+    cell: dict[str, Any] = {
         "frequency_hz": frequency_hz,
         "psd": np.array([density[0], density[1], low, density[2:].mean(axis=0), high]),
         "at_hz": frequency_hz[at],
@@ -108,9 +104,11 @@ def cell_of(trial: Trial, density_hz: float, evolutionary: bool, seed: int) -> d
     for part in chunks(ensemble, 50_000):
         mean += epsd(part, dt_s).density.sum(axis=0) / len(ensemble)
     misplaced, energy = np.trapezoid([np.abs(mean - true.density), true.density], true.frequency_hz, axis=1).sum(axis=1)
-    scores["epsd_error"] = misplaced / energy
-    scores["energy_ratio"] = ensemble.var(axis=1).mean() / truth.var()
-    scores["peak_ratio"] = np.abs(ensemble).max() / np.abs(truth).max()
+    cell["scores"] = {
+        "epsd_error": misplaced / energy,
+        "energy_ratio": ensemble.var(axis=1).mean() / truth.var(),
+        "peak_ratio": np.abs(ensemble).max() / np.abs(truth).max(),
+    }
     if evolutionary:
         # The plain method, as in the papers, without the correction that `gapspec generate` adds.
         rngs = [np.random.default_rng([seed, index]) for index in range(MOTIONS)]

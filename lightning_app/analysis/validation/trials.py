@@ -1,6 +1,6 @@
 """The one way to test a method: hide samples that are known, complete them, and score the draws against the truth."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -10,7 +10,6 @@ import numpy as np
 from lightning_app.analysis.drawing import Drawing
 from lightning_app.analysis.ensemble import Ensemble
 from lightning_app.numerics.ground_motion.response_spectra import response_spectrum
-from lightning_app.numerics.scoring import scores
 from lightning_app.numerics.spectra.stationary import Spectrum, psd, usual_segment_s
 from lightning_app.records import Floats, InputError, Mask, Progress, Record, Recording, silent
 
@@ -19,7 +18,7 @@ PERIODS_S = np.geomspace(0.1, 4, 16)
 
 
 class Compared(NamedTuple):
-    """A quantity's draws (draw, value) and its truth (value,), as the functions of `numerics.scores` take them."""
+    """A quantity's draws (draw, value) and its truth (value,), as the functions of `scoring.scores` take them."""
 
     draws: Floats
     truth: Floats
@@ -58,7 +57,7 @@ class Trial:
 
     @cached_property
     def samples(self) -> Compared:
-        """The hidden ones. Draws are cut at the truth's own rails, beyond which nothing is known."""
+        """The hidden ones. Draws are cut at the truth's clipping levels, beyond which nothing is known."""
         rails = [rail[self.hidden] for rail in self.truth.rails]
         draws = self.fills[:, self.hidden[self.damaged.lost]]
         return Compared(draws.clip(*rails), self.truth.values[self.hidden].clip(*rails))
@@ -87,24 +86,13 @@ class Trial:
         densities = [_scored_psd(mine + sign * theirs, self.truth.dt_s).density for sign in (1, -1)]
         return Compared.of_rows(_decibels(np.hstack(densities)))
 
-    def scores(self, levels: Sequence[float] = (0.95,)) -> dict[str, Floats]:
-        """The journal paper's scores and the CRPS, value by value, for the record scaled to unit variance."""
-        rms = self.truth.values.std()
-        density = Compared.of_rows(self.psd.density / rms**2)
-        error = scores.error(*self.samples) / rms
-        found = {
-            "e": np.pad(error, (0, self.hidden.size - error.size)),  # the paper counts the observed samples too
-            "e_lost": error,
-            "crps": scores.crps(*self.samples) / rms,
-            "psd_error_db": scores.error(*self.psd_db),
-            "psd_crps_db": scores.crps(*self.psd_db),
-            "delta95": scores.width(density.draws),
-            "w_f_hz": scores.wasserstein_hz(self.psd.frequency_hz, *density),
-        }
-        for level in levels:
-            found[coverage_name(level, "time")] = scores.covered(*self.samples, level).astype(float)
-            found[coverage_name(level, "frequency")] = scores.covered(*density, level).astype(float)
-        return found
+    def scaled(self, draws: Floats, truth: Floats) -> Compared:
+        """Samples as those of the record scaled to unit variance, on which the journal paper scores."""
+        return Compared(draws / self.truth.values.std(), truth / self.truth.values.std())
+
+    @cached_property
+    def scaled_psd(self) -> Compared:
+        return Compared.of_rows(self.psd.density / self.truth.values.var())
 
     @property
     def _records(self) -> Floats:
@@ -124,15 +112,6 @@ def run_trials(
                 raise fills
             trials.append(Trial(truth, damaged[truth], fills))
     return trials
-
-
-def mean_scores(each: Sequence[Mapping[str, Floats]]) -> dict[str, float]:
-    """The mean of each of `Trial.scores` over all values of all trials."""
-    return {name: float(np.concatenate([found[name] for found in each]).mean()) for name in each[0]}
-
-
-def coverage_name(level: float, domain: str) -> str:
-    return f"p{100 * level:.0f}_{domain}"
 
 
 def _scored_psd(records: Floats, dt_s: float) -> Spectrum:

@@ -12,7 +12,7 @@ from typing import Any
 
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.cli import ArgsType, LightningArgumentParser, LightningCLI
-from pytorch_lightning.loggers import CSVLogger
+from pytorch_lightning.loggers import CSVLogger, Logger
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
 from lightning_app.glue.commands import like
@@ -54,6 +54,7 @@ _IRRELEVANT = (
     "The number of training batches",
     "Couldn't infer the batch indices",
     ".*LeafSpec",
+    "The ``compute`` method",  # of a metric, in a process that had no record to score
     ".*configure_optimizers` will be overridden",
 )
 _TRIED = (
@@ -182,7 +183,8 @@ class Command(LightningCLI):
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         options = self.config_init[str(self.subcommand)]
         runs, loggers = self._runs(options), options.trainer.logger
-        others = loggers if isinstance(loggers, list) else [] if loggers in (None, True, False) else [loggers]
+        listed = loggers if isinstance(loggers, list) else [loggers]
+        others = [logger for logger in listed if isinstance(logger, Logger)]  # not true, false or null
         settings = {**options.trainer, "logger": [CSVLogger(runs.parent, runs.name), *others], **kwargs}
         self.comparison, self.export = Comparison(options.scoring), ExportWeights()
         callbacks: list[Callback] = [options.scoring, options.prediction, self.comparison, self.export]

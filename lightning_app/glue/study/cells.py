@@ -37,9 +37,13 @@ def run(study: Study, models: Sequence[Model], workers: Workers) -> None:
 
 
 def _compute(study: Study, model: Model, cases: Sequence[Case], progress: Progress = silent) -> None:
+    from lightning_app.glue.training.metrics import mean_scores  # torch takes seconds to import
+
     for case, trial in zip(cases, _trials(study, model, cases), strict=True):
         cell = cell_of(trial, study.density_hz, study.evolutionary, study.seed)
-        cell["scores"] = json.dumps(cell["scores"], default=float)
+        has_band = len(trial.ensemble) > 1
+        scores = {name: value for name, value in mean_scores([trial]).items() if has_band or "95" not in name}
+        cell["scores"] = json.dumps(scores | cell["scores"], default=float)
         with written_whole(study.cell_path(model, case)) as draft:
             np.savez(draft, **cell)
         progress(1)

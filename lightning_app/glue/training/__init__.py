@@ -1,11 +1,5 @@
-"""Training and evaluation with Lightning. The package's top exports each of these classes.
+"""Training and evaluation with Lightning. The package's top exports each class.
 
-                     base             the default method   the papers' networks
-    DataModules      ImputerData      SpectralData         WindowData
-                     data.py          spectral_data.py     windows.py
-    Modules          ImputerModule    SpectralModule       WindowModule
-                     module.py        spectral_module.py   window_module.py
-    Callbacks        Scoring, Comparison, Prediction and ExportWeights, in callbacks/
-
-metrics.py has the scores as torchmetrics classes, and runs.py a run's folder and checkpoints.
+The default method has `spectral_data` and `spectral_module`, and the papers' networks `windows` and `window_module`.
+Their bases are in `data` and `module`, and the callbacks serve both.
 """

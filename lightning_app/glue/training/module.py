@@ -14,7 +14,6 @@ from lightning_app.analysis.settings import Measuring
 from lightning_app.glue.reconstruction import analysed
 from lightning_app.glue.results.results import Results
 from lightning_app.glue.training.data import ImputerData, PredictionBatch
-from lightning_app.glue.training.runs import gathered
 from lightning_app.networks.checkpoints import STAMP, stamp
 from lightning_app.networks.imputer import Imputer
 from lightning_app.numerics.simulators import Broad, Simulator
@@ -84,9 +83,11 @@ class ImputerModule(LightningModule):
         # A hair over 1, since shares that add up to 1 may round above it.
         bar = tqdm(total=1 + 1e-6, desc=recording.name, bar_format=layout, leave=False, disable=hidden)
         with bar, torch.autocast(self.device.type, enabled=False):
-            parts = [drawing.fills(recording, bar.update, mine)] if mine else []
+            parts = [drawing.fills(recording, bar.update, mine) if mine else None] * self.trainer.world_size
+        if self.trainer.world_size > 1:
+            torch.distributed.all_gather_object(parts, parts[0])
         fills = []
-        for shares in zip(*gathered(self.trainer, parts), strict=True):
+        for shares in zip(*filter(None, parts), strict=True):
             if isinstance(shares[0], InputError):
                 raise shares[0]
             fills.append(np.concatenate(shares))

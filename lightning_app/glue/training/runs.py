@@ -27,15 +27,6 @@ def run_folder(trainer: Trainer) -> Path:
     return Path(trainer.log_dir or trainer.default_root_dir)  # fast_dev_run has no log folder
 
 
-def gathered(trainer: Trainer, mine: list[Any]) -> list[Any]:
-    """The items of every process, in order of rank. Every process must ask."""
-    if trainer.world_size == 1:
-        return mine
-    each: list[Any] = [None] * trainer.world_size
-    torch.distributed.all_gather_object(each, mine)
-    return [item for items in each for item in items]
-
-
 def last_checkpoint(runs: Path) -> Path | None:
     """The last checkpoint that any run of this name wrote."""
     found = runs.glob("version_[0-9]*/checkpoints/last.ckpt")

@@ -85,7 +85,7 @@ class _Sampler:
         self.known = self._tensor(np.nan_to_num(values))
         self.start = self._tensor(np.interp(time, observed, values[observed]).clip(lower, upper))
         self.lower, self.upper = self._tensor(lower), self._tensor(upper)
-        precision, pull = _beyond_rails(lower, upper)
+        precision, pull = _clipping_factor(lower, upper)
         self.precision = self._tensor(precision + np.interp(distance, FAR_SAMPLES, FAR_PRECISION))
         self.pull = self._tensor(pull)
 
@@ -111,7 +111,7 @@ class _Sampler:
 
     def _drawn(self, conditional: BlockConditional, noise: Floats) -> Tensor:
         drawn = conditional.draws(self._tensor(noise))
-        # A draw that falls short of its rail is mirrored in it.
+        # A draw that falls short of its clipping level is mirrored in it.
         drawn = torch.maximum(drawn, 2 * self.lower - drawn)
         return torch.minimum(drawn, 2 * self.upper - drawn)
 
@@ -152,17 +152,17 @@ class _Sampler:
         return self.network.tensor(array, self.dtype)
 
 
-def _beyond_rails(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
-    """For each sample, the precision and the precision times the mean of a Gaussian factor that stands for its rail.
+def _clipping_factor(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+    """For each sample, the precision and the precision times the mean of a Gaussian factor that stands for clipping.
 
-    The factor gives a standard normal the mean and variance that it has beyond the rail. A run of clipped samples
-    moves as one, so it shares one such factor.
+    The factor gives a standard normal the mean and variance that it has beyond the clipping level. A run of clipped
+    samples moves as one, so it shares one such factor.
     """
     side = np.isfinite(lower).astype(float) - np.isfinite(upper)
     clipped: Mask = side != 0
-    rail = np.where(side > 0, lower, -upper)[clipped]
-    mean = np.sqrt(2 / np.pi) / special.erfcx(rail / np.sqrt(2))
-    variance = np.maximum(1 + rail * mean - mean**2, 1e-4)
+    level = np.where(side > 0, lower, -upper)[clipped]
+    mean = np.sqrt(2 / np.pi) / special.erfcx(level / np.sqrt(2))
+    variance = np.maximum(1 + level * mean - mean**2, 1e-4)
     runs, _ = ndimage.label(clipped)
     length = np.bincount(runs)[runs[clipped]]
     precision, pull = np.zeros((2, lower.size))

@@ -1,7 +1,7 @@
 """Drawing as the papers do: from left to right, each draw with its own weights and its own earlier fills.
 
 Before the record starts, the signal is taken to be at rest. A clipped sample is predicted like a missing one, and
-moved to its rail if it falls short.
+moved to the clipping level if it falls short.
 """
 
 import math

@@ -22,7 +22,7 @@ class Scaled(NamedTuple):
 
     Attributes:
         values: (time,), NaN where lost.
-        lower: (time,), with `upper` where each sample must lie: a clipped one beyond its rail, and others anywhere.
+        lower: (time,), with `upper` where each sample must lie: beyond the clipping level if clipped, else anywhere.
         rng: The generator of a draw, or of a chain, by its index.
     """
 

@@ -123,7 +123,7 @@ class WindowImputer(Predictor):
         # Frozen, so that no gradient of the weights is formed, and in float32 whatever it was trained in.
         with torch.inference_mode(False), torch.no_grad():
             frozen, measured = copy.deepcopy(self).float().requires_grad_(False), record.values.copy()
-            # Samples at their rails understate the scale, and so do draws on that scale, but less each time.
+            # Clipped samples understate the scale, and so do draws on that scale, but less each time.
             for _ in range(RESCALINGS if self.arguments["both_sides"] and record.clipped.any() else 0):
                 (fill,) = frozen._fills(record, measured, [0], seed, silent)
                 measured[record.clipped] = fill[record.clipped[lost]]
@@ -135,8 +135,8 @@ class WindowImputer(Predictor):
         offset, scale = offset_and_envelope(measured, self.arguments["local_scale"])
         lost, (low, high) = record.lost, record.rails
         lower, upper = np.where(record.values >= high, high, -np.inf), np.where(record.values <= low, low, np.inf)
-        values, *bounds = ((part - offset) / scale for part in (np.where(lost, np.nan, record.values), lower, upper))
-        scaled = Scaled(values, bounds[0], bounds[1], partial(record.rng, seed))
+        values = np.where(lost, np.nan, record.values - offset)
+        scaled = Scaled(values / scale, (lower - offset) / scale, (upper - offset) / scale, partial(record.rng, seed))
         draw = both_sides.draw if self.arguments["both_sides"] else from_the_past.draw
         fills = draw(self, scaled, draws, progress).cpu().numpy()
         if not np.isfinite(fills).all():

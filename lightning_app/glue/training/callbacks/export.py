@@ -1,5 +1,6 @@
 """The callback that leaves the trained network in the run's folder."""
 
+import math
 from typing import Any
 
 from pytorch_lightning import Callback
@@ -25,8 +26,8 @@ class ExportWeights(Callback):
             print(f"wrote {self.path}")
 
     def _write(self, trainer: Any, pl_module: Any) -> bool:
-        losses = (value for name, value in trainer.callback_metrics.items() if name == "train/loss")
-        if not all(each.isfinite().all() for each in (*losses, *pl_module.network.parameters())):
+        loss = float(trainer.callback_metrics.get("train/loss", 0))
+        if not (math.isfinite(loss) and all(weight.isfinite().all() for weight in pl_module.network.parameters())):
             raise InputError("training has diverged, so no weights are written; lower --model.learning_rate")
         if not trainer.is_global_zero or trainer.fast_dev_run:
             return False

@@ -12,11 +12,12 @@ from tqdm import tqdm
 
 from lightning_app.analysis.drawing import Drawing
 from lightning_app.analysis.ensemble import check_draws
-from lightning_app.analysis.validation.trials import Trial, coverage_name, mean_scores, run_trials
+from lightning_app.analysis.validation.trials import Trial, run_trials
 from lightning_app.glue.results.result import Result
 from lightning_app.glue.training.callbacks import dashboards
 from lightning_app.glue.training.data import Split
-from lightning_app.glue.training.runs import gathered, run_folder
+from lightning_app.glue.training.metrics import mean_scores
+from lightning_app.glue.training.runs import run_folder
 from lightning_app.networks.imputer import Imputer
 from lightning_app.numerics.scoring.hiding import Hiding
 from lightning_app.numerics.scoring.simple_fills import zero_fill
@@ -75,17 +76,17 @@ class Scoring(Callback):
         self, trainer: Trainer, network: Imputer, simulations: Sequence[Simulation]
     ) -> tuple[Scores, Scores, list[Trial]]:
         """The network's scores and zero fill's over all processes, each of which must ask, and this one's trials."""
-        # In float32, whatever it trains in.
-        drawing = Drawing(copy.deepcopy(network).to(trainer.strategy.root_device).float().eval(), self.draws, self.seed)
+        in_float32 = copy.deepcopy(network).to(trainer.strategy.root_device).float().eval()
+        drawing = Drawing(in_float32, self.draws, self.seed)
         mine = list(enumerate(simulations))[trainer.global_rank :: trainer.world_size]
         quiet = None if trainer.is_global_zero and trainer.progress_bar_callback else True
         trials = []
         for index, simulation in tqdm(mine, "scoring", unit="record", leave=False, disable=quiet):
             truth, damaged = self._damaged(index, simulation)
             trials += run_trials(Recording((truth,)), {truth: damaged}, drawing)
-        model = [trial.scores(CALIBRATION_LEVELS) for trial in trials]
-        zero = [Trial.of_fill(trial.truth, trial.damaged, zero_fill).scores() for trial in trials]
-        return mean_scores(gathered(trainer, model)), mean_scores(gathered(trainer, zero)), trials
+        zero = [Trial.of_fill(trial.truth, trial.damaged, zero_fill) for trial in trials]
+        device = str(trainer.strategy.root_device) if trainer.world_size > 1 else "cpu"
+        return mean_scores(trials, CALIBRATION_LEVELS, device), mean_scores(zero, device=device), trials
 
     def _damaged(self, index: int, simulation: Simulation) -> tuple[Record, Record]:
         truth = Record(simulation.values, simulation.dt_s, name="simulation", component=str(index))
@@ -111,7 +112,7 @@ class Scoring(Callback):
 def _write_figures(trainer: Trainer, folder: Path, scores: Scores, example: Trial) -> None:
     result = Result(example.damaged, example.ensemble)
     curves = {
-        label: {level: scores[coverage_name(level, domain)] for level in CALIBRATION_LEVELS}
+        label: {level: scores[f"p{100 * level:.0f}_{domain}"] for level in CALIBRATION_LEVELS}
         for domain, label in (("time", "samples"), ("frequency", "PSD"))
     }
     figures = {name: result.plot(name, example.truth.values) for name in ("record", "psd")}
