@@ -1,102 +1,118 @@
-"""Score methods on a yardstick: a folder with real records, their damage, the scores and the rivals.
+"""Damage complete records, complete them, and score each method beside zero fill and a Gibbs sampler.
 
-python benchmarks/accuracy.py YARDSTICK                 the default, beside the rivals' stored scores
-python benchmarks/accuracy.py YARDSTICK --every 6 --masks 1 --scenarios paper/random30 --methods zero gibbs_ar lstm
+python benchmarks/accuracy.py FOLDER --cache rivals.jsonl
+python benchmarks/accuracy.py FOLDER --scenarios paper/random30 stations --methods lstm dense --every 3 --masks 1
 """
 
 import argparse
-import shutil
-import sys
-import tempfile
-from importlib import import_module
+import hashlib
+import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-SCORES, COVERS = ("crps", "psd_crps", "psa_crps"), ("cover", "psd_cover", "psa_cover")
-ALL_SCORES = (*SCORES, "im_crps", "cross_crps", "rotd_crps")
-RIVALS = ("zero", "linear", "gibbs_ar", "gibbs_var")
+from harness.cases import SUITES, Case, cases
+from harness.methods import RIVALS, completed
+from harness.scores import QUANTITIES, scores
+from lightning_app import InputError
+
+CACHE_VERSION = 1  # raise it when a rival or a score changes
+BESIDE = ("gibbs", "zero_fill")
 
 
-def main() -> None:
+class Scorer:
+    """Scores a method on a case. A rival's scores are kept in a file, one line for each, by the case's very samples."""
+
+    def __init__(self, draws: int, cache: Path | None) -> None:
+        self.draws, self.cache = draws, cache
+        lines = cache.read_text().splitlines() if cache and cache.exists() else []
+        self.known = dict(map(json.loads, lines))
+
+    def __call__(self, case: Case, method: str) -> dict[str, float]:
+        samples = hashlib.sha256(case.truth.astype("<f4").tobytes() + case.lost.tobytes()).hexdigest()[:16]
+        key = f"{CACHE_VERSION} {method} {self.draws} {case.suite} {case.dt_s:g} {samples}"
+        if key in self.known:
+            return self.known[key]
+        found = scores(case, completed(case, method, self.draws))
+        if self.cache and method in RIVALS:
+            with self.cache.open("a") as file:
+                print(json.dumps([key, found]), file=file)
+        return found
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("yardstick", type=Path)
-    parser.add_argument("--scenarios", nargs="+", metavar="SUITE[/NAME]", help="default: all")
-    parser.add_argument("--methods", nargs="+", help="run these side by side, and give their plain scores")
-    parser.add_argument("--records", type=Path, help="with --methods: another folder of .npz records")
-    parser.add_argument("--every", type=int, default=1, help="with --methods: take every Nth record")
-    parser.add_argument("--masks", type=int, help="cases per record; default: as in the stored scores")
-    options = parser.parse_args()
-    sys.path.insert(0, str(options.yardstick))
-    yardstick = import_module("score")
-    scenarios = []
-    for suite, _, name in (each.partition("/") for each in options.scenarios or yardstick.SUITES):
-        scenarios += [(suite, each) for each in ([name] if name else yardstick.SUITES[suite])]
-    if options.methods:
-        side_by_side(yardstick, scenarios, options)
+    parser.add_argument("folder", type=Path, help="complete records, in any format that gapspec reads")
+    parser.add_argument("--scenarios", nargs="+", default=SUITES, metavar="SUITE[/NAME]", help="default: all")
+    parser.add_argument("--methods", nargs="*", default=["default"], help="of reconstruct, or linear_fill")
+    parser.add_argument("--over", choices=[*BESIDE, "none"], default="gibbs", help="what each CRPS is divided by")
+    parser.add_argument("--every", type=int, default=1, help="take every Nth record")
+    parser.add_argument("--masks", type=int, help="times that each record is damaged; default: the suite's own")
+    parser.add_argument("--draws", type=int, default=100)
+    parser.add_argument("--cache", type=Path, help="a file that keeps the rivals' scores for the next run")
+    parser.add_argument("--csv", type=Path, help="write each case's own scores to this file")
+    options = parser.parse_args(arguments)
+    try:
+        by_case = measured(options)
+    except InputError as error:
+        raise SystemExit(str(error)) from None
+    if options.csv:
+        by_case.to_csv(options.csv, index=False)
+    report(by_case, options.over)
+
+
+def measured(options: argparse.Namespace) -> pd.DataFrame:
+    """A row of scores for each case and method."""
+    scorer, methods, rows = Scorer(options.draws, options.cache), dict.fromkeys([*options.methods, *BESIDE]), []
+    for suite, _, chosen in (each.partition("/") for each in options.scenarios):
+        for scenario in [chosen] if chosen or suite not in SUITES else SUITES[suite].scenarios.split():
+            for case in cases(options.folder, suite, scenario, options.masks, options.every):
+                about = {"suite": suite, "scenario": scenario, "record": case.name}
+                rows += [about | {"method": method} | scorer(case, method) for method in methods]
+    if not rows:
+        raise InputError(f"no complete record in {options.folder} suits these scenarios")
+    return pd.DataFrame(rows)
+
+
+def report(by_case: pd.DataFrame, over: str) -> None:
+    """Tables by scenario, by suite and over all. A scenario's figure is the mean of its cases."""
+    means = by_case.drop(columns="record").groupby(["suite", "scenario", "method"], sort=False).mean()
+    errors, covers = (_columns(means, score) for score in ("crps", "cover"))
+    if over == "none":
+        _show("CRPS", errors)
     else:
-        against_stored(yardstick, scenarios, options.masks)
+        ratios = errors.div(errors.xs(over, level="method")).reindex(errors.index).drop(over, level="method")
+        _show(f"CRPS as a share of that of {over}; below 1 is better", ratios)
+        _show("The same, as geometric means", np.exp(_summary(np.log(ratios))))
+    covers = covers.join(means.filter(["wild"])).query("not method.str.endswith('_fill')")
+    _show("Share of true values inside the 95% band, and of draws with over three times the true peak", covers)
+    _show("The same, as means", _summary(covers))
+    _show("What was scored", by_case.groupby("suite", sort=False).agg(records=("record", "nunique")))
 
 
-def against_stored(yardstick, scenarios, masks=None) -> None:
-    """Ratios to the best stored method in each score; and for each of those, the geometric mean of its ratios."""
-    stored = {"Zero fill": ["zero"], "Gibbs": ["gibbs_ar", "gibbs_var"], "0.1.0": ["0.1.0"]}
-    tables = {
-        label: {key: each for name in names for key, each in yardstick.stored(yardstick.REFERENCE, name).items()}
-        for label, names in stored.items()
-    }
-    header("Scenario", *(f"`{key}`" for key in ALL_SCORES), "Covers", "`wild`", *stored)
-    groups = {}
-    for suite, name in scenarios:
-        ours = yardstick.measure(yardstick.product(None), yardstick.folder_of(suite), suite, name, masks=masks)
-        if suite in yardstick.FIELD_SUITES:
-            group, best = suite, yardstick.best(yardstick.REFERENCE, suite, name)
-        else:
-            group, gibbs = "one channel's strong phase", tables["Gibbs"][suite, name]
-            best = {key: float(gibbs[key]) for key in SCORES if gibbs[key]}
-        ratios = [ours[key] / best[key] if key in best else np.nan for key in ALL_SCORES]
-        covers = [ours.get(key.replace("crps", "cover"), np.nan) for key in ALL_SCORES]
-        rivals = [
-            geometric([float(table[suite, name][key]) / best[key] for key in best])
-            if (suite, name) in table
-            else np.nan
-            for table in tables.values()
-        ]
-        groups.setdefault(group, []).append((ratios, covers))
-        row(f"{suite} {name}", *ratios, f"{np.nanmin(covers):.2f} to {np.nanmax(covers):.2f}", ours["wild"], *rivals)
-    for group, rows in groups.items():
-        ratios, covers = np.ma.masked_invalid(rows).transpose(1, 2, 0)
-        print(
-            f"{group}: geometric mean {geometric(ratios.compressed()):.3f}; by score",
-            np.ma.exp(np.ma.log(ratios).mean(1)).round(3),
-        )
-        print(f"{group}: mean covers", covers.mean(1).round(3))
+def _columns(means: pd.DataFrame, score: str) -> pd.DataFrame:
+    names = {f"{quantity}_{score}": quantity for quantity in QUANTITIES}
+    return means.filter(names).rename(columns=names)
 
 
-def side_by_side(yardstick, scenarios, options) -> None:
-    header("Scenario", "Method", *(f"`{key}`" for key in SCORES + COVERS))
-    for suite, name in scenarios:
-        with tempfile.TemporaryDirectory() as chosen:
-            for path in sorted((options.records or yardstick.folder_of(suite)).glob("*.npz"))[:: options.every]:
-                shutil.copy(path, chosen)
-            for method in options.methods:
-                run = yardstick.rival(method) if method in RIVALS else yardstick.product(method)
-                scores = yardstick.measure(run, Path(chosen), suite, name, masks=options.masks)
-                row(f"{suite} {name}", f"`{method}`", *(scores.get(key, np.nan) for key in SCORES + COVERS))
+def _summary(by_scenario: pd.DataFrame) -> pd.DataFrame:
+    overall = pd.concat({"all": by_scenario.groupby("method", sort=False).mean()}, names=["suite"])
+    return pd.concat([by_scenario.groupby(["suite", "method"], sort=False).mean(), overall])
 
 
-def geometric(ratios) -> float:
-    return float(np.exp(np.mean(np.log(ratios))))
+def _show(title: str, table: pd.DataFrame) -> None:
+    table = table.round(3).reset_index()
+    print(f"\n{title}\n")
+    for cells in [table.columns, ["---"] * table.shape[1], *table.itertuples(index=False)]:
+        print("|", " | ".join(map(_text, cells)), "|")
 
 
-def header(*names) -> None:
-    row(*names)
-    row(*["---"] * len(names))
-
-
-def row(*cells) -> None:
-    texts = (cell if isinstance(cell, str) else "" if np.isnan(cell) else f"{cell:.3f}" for cell in cells)
-    print("|", " | ".join(texts), "|", flush=True)
+def _text(cell: object) -> str:
+    if pd.isna(cell):
+        return ""
+    return f"{cell:.3f}" if isinstance(cell, float) else str(cell)
 
 
 if __name__ == "__main__":

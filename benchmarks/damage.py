@@ -3,7 +3,7 @@
     python benchmarks/damage.py FORMATS RECORDS STATIONS
 
 FORMATS holds providers' files and expected.csv, with the damaged ones under incomplete/.
-RECORDS holds complete records as .npz files with the keys x and dt; those in quake/ and other/ are damaged here.
+RECORDS holds complete records; those in quake/ and other/ are damaged here.
 STATIONS holds a folder of raw downloads for each event.
 """
 
@@ -34,9 +34,9 @@ def read_all(folders: list[Path]) -> list[Record]:
     return records
 
 
-def stored(folder: Path) -> dict[Path, Floats]:
-    """(channel, time) for each file."""
-    return {path: np.atleast_2d(np.load(path)["x"].astype(float)) for path in sorted(folder.rglob("*.npz"))}
+def stored(*folders: Path) -> list[Floats]:
+    """Every channel, not yet searched."""
+    return [record.values for folder in folders for record in read(folder, detect=False)]
 
 
 def lost(values: Floats) -> Mask:
@@ -44,15 +44,15 @@ def lost(values: Floats) -> Mask:
     return np.isnan(damage.values) | damage.clipped
 
 
-def show_as_published(records: list[Record], arrays: dict[Path, Floats]) -> None:
+def show_as_published(records: list[Record], complete: list[Floats]) -> None:
     print("| Channel | Missing | Clipped | Faults |\n|---|---|---|---|")
     damaged = [record for record in records if record.lost.any() or record.faults]
     for record in damaged:
         counts = f"{record.missing.sum():,} | {record.clipped.sum():,}"
         print(f"| {record.name[:12]} {record.component} | {counts} | {' '.join(record.faults)} |")
     print(f"\nThe other {len(records) - len(damaged)} channels in files are called complete.")
-    alarms = [lost(row).any() for rows in arrays.values() for row in rows]
-    print(f"Of {len(alarms)} complete channels in .npz files, {sum(alarms)} are called damaged.")
+    alarms = [lost(values).any() for values in complete]
+    print(f"Of {len(alarms)} complete channels in RECORDS, {sum(alarms)} are called damaged.")
 
 
 def damaged(values: Floats, rng: np.random.Generator) -> Iterator[tuple[str, Floats, Mask]]:
@@ -151,13 +151,11 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("--only", choices=["published", "rates", "speed"])
     given = parser.parse_args()
-    arrays = stored(given.records)
     if given.only in (None, "published"):
         folders = [path for top in (given.formats, given.stations) for path in sorted(top.iterdir()) if path.is_dir()]
-        show_as_published(read_all(folders), arrays)
+        show_as_published(read_all(folders), stored(*filter(Path.is_dir, sorted(given.records.iterdir()))))
     if given.only in (None, "rates"):
-        single = [rows[0] for path, rows in arrays.items() if path.parent.name in ("quake", "other")]
-        complete = [*providers_channels(given.formats), *single]
+        complete = [*providers_channels(given.formats), *stored(given.records / "other", given.records / "quake")]
         show_detection(complete)
         show_alarms(complete)
     if given.only in (None, "speed"):

@@ -1,38 +1,29 @@
-"""The default method's CPU time beside the yardstick's samplers, and how its time and memory grow with length.
+"""The default method's CPU time beside the Gibbs sampler's, and how its time and memory grow with length.
 
-python benchmarks/default_speed.py YARDSTICK
+python benchmarks/default_speed.py RECORDS [--record NAME]
 """
 
 import argparse
 import resource
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 
+from harness.cases import Case, cases
+from harness.methods import completed
 from lightning_app.networks.checkpoints import load_imputer
 from lightning_app.numerics.patterns import lose
 from lightning_app.records import Record, Recording
 
 DRAWS = 500
-CASES = [
-    ("quake", "paper", "random30"),
-    ("quake", "paper", "gaps10"),
-    ("quake", "paper", "gaps30"),
-    ("quake", "paper", "gaps70"),
-    ("quake", "native", "random30"),
-    ("quake", "native", "gaps30"),
-    ("quake", "native", "hole"),
-    ("quake", "native", "clip50"),
-    ("stations", "stations", "hole1"),
-    ("stations", "stations", "packets30"),
-    ("stations", "stations", "random50"),
-    ("stations", "stations", "clip50"),
-]
+SCENARIOS = {
+    "paper": ("random30", "gaps10", "gaps30", "gaps70"),
+    "native": ("random30", "gaps30", "hole", "clip50"),
+    "stations": ("hole1", "packets30", "random50", "clip50"),
+}
 
 
 def seconds(work, *arguments) -> float:
@@ -55,20 +46,19 @@ def cost(values, dt_s) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("yardstick", type=Path)
-    folder = parser.parse_args().yardstick
-    sys.path.insert(0, str(folder))
-    cases, rivals = import_module("cases").cases, import_module("rivals")
+    parser.add_argument("records", type=Path)
+    parser.add_argument("--record", default="", help="a part of the name of the one to time; default: the first")
+    options = parser.parse_args()
 
-    def case(records, suite, scenario):
-        return next(each for each in cases(folder / "records" / records, suite, scenario) if "GSA" in each.record)
+    def case(suite: str, scenario: str) -> Case:
+        return next(each for each in cases(options.records, suite, scenario) if options.record in each.name)
 
     # Lengths come first, since a child process starts with its parent's peak memory.
     print("| Lost | Samples | Time, s | Memory, MB | At ten times the length: time | Memory |\n" + "|---" * 6 + "|")
-    native, rng = case("quake", "native", "random30"), np.random.default_rng(0)
+    native, rng = case("native", "random30"), np.random.default_rng(0)
     pairs = {}
     for pattern in ("random", "gaps"):
-        damaged = np.where(lose(native.truth.size, pattern, 0.3, rng), np.nan, native.truth)
+        damaged = np.where(lose(native.truth.size, pattern, 0.3, rng), np.nan, native.truth[0])
         pairs[f"30%, {pattern}"] = damaged, np.tile(damaged, 10)
     pairs["One gap of 200"] = rng.standard_normal(60_000), rng.standard_normal(600_000)
     for values in pairs["One gap of 200"]:
@@ -81,14 +71,14 @@ def main() -> None:
 
     print("\n| Case | Default, s | Gibbs sampler, s | Ratio |\n|---|---|---|---|")
     network = load_imputer("default")
-    default(network, native.damaged[:300], native.dt_s)  # both compile on first use
-    rivals.gibbs_ar(native.damaged[:300], native.dt_s, 2, 0)
-    for records, suite, scenario in CASES:
-        each = case(records, suite, scenario)
-        ours = min(seconds(default, network, each.damaged, each.dt_s, each.clip) for _ in range(2))
-        sampler = rivals.gibbs_ar if each.truth.ndim == 1 else rivals.gibbs_var
-        theirs = seconds(sampler, np.where(each.lost, np.nan, each.truth), each.dt_s, DRAWS, 0)
-        print(f"| {suite} {scenario} | {ours:.2f} | {theirs:.1f} | {ours / theirs:.3f} |", flush=True)
+    default(network, native.damaged[:, :300], native.dt_s)  # both compile on first use
+    completed(case("paper", "random30"), "gibbs", 1)
+    for suite, scenarios in SCENARIOS.items():
+        for scenario in scenarios:
+            each = case(suite, scenario)
+            ours = min(seconds(default, network, each.damaged, each.dt_s, each.clip) for _ in range(2))
+            theirs = seconds(completed, each, "gibbs", DRAWS)
+            print(f"| {suite} {scenario} | {ours:.2f} | {theirs:.1f} | {ours / theirs:.3f} |", flush=True)
 
 
 if __name__ == "__main__":

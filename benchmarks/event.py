@@ -15,8 +15,8 @@ from pathlib import Path
 
 import obspy
 import pandas as pd
-from command import GAPSPEC, megabytes, timed, warm_up
 
+from command import GAPSPEC, megabytes, timed, warm_up
 from lightning_app.records import G_M_S2
 
 STEPS = ("assemble", "process_waveforms", "compute_station_metrics", "compute_waveform_metrics", "export_metric_tables")

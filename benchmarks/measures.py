@@ -1,18 +1,17 @@
 """How often the measures' 95% intervals hold the truth, and their CRPS beside zero fill's error.
 
-python benchmarks/measures.py YARDSTICK_FOLDER FORMATS_FOLDER
+python benchmarks/measures.py RECORDS FORMATS
 """
 
 import argparse
-import sys
 from collections import defaultdict
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
 import lightning_app as gapspec
+from harness.cases import SUITES, cases
 from lightning_app.analysis.measures.estimates import Estimate
 from lightning_app.glue.results.rotation import horizontal_pair, rotd
 from lightning_app.numerics.ground_motion.intensity import MEASURES
@@ -38,15 +37,13 @@ def scored(estimate: Estimate, truth: Estimate) -> list[float]:
     return [float(np.mean(each)) for each in (covered(draws, true), true > estimate.band.high, *errors)]
 
 
-def measures(yardstick: Path, masks: int, **options: object) -> None:
-    sys.path.insert(0, str(yardstick))
-    module = import_module("cases")
-    scenarios = module.SUITES["native"]
+def measures(records: Path, masks: int, **options: object) -> None:
+    scenarios = SUITES["native"].scenarios.split()
     scores = defaultdict(list)
     for scenario in scenarios:
-        for case in module.cases(yardstick / "records/quake", "native", scenario, masks):
-            result = gapspec.reconstruct(case.damaged, dt_s=case.dt_s, clip=case.clip, units="m/s2", **options)
-            for name, truth in result.of_complete(case.truth).measures.items():
+        for case in cases(records, "native", scenario, masks):
+            result = gapspec.reconstruct(case.damaged[0], dt_s=case.dt_s, clip=case.clip, units="m/s2", **options)
+            for name, truth in result.of_complete(case.truth[0]).measures.items():
                 scores[name, scenario].append(scored(result.measures[name], truth))
     print(f"| Measure | Coverage | Truth above | CRPS | Zero fill | {' | '.join(scenarios)} |")
     print("|---" * (5 + len(scenarios)) + "|")
@@ -82,12 +79,12 @@ def rotated(formats: Path, **options: object) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("yardstick", type=Path, help="holds cases.py and records/quake")
+    parser.add_argument("records", type=Path)
     parser.add_argument("formats", type=Path, help="holds the providers' three-component files")
     parser.add_argument("--method", default="default")
     parser.add_argument("--draws", type=int, default=100)
     parser.add_argument("--masks", type=int, default=2, help="damage patterns per record and scenario")
     arguments = parser.parse_args()
-    measures(arguments.yardstick, arguments.masks, method=arguments.method, draws=arguments.draws)
+    measures(arguments.records, arguments.masks, method=arguments.method, draws=arguments.draws)
     print()
     rotated(arguments.formats, method=arguments.method, draws=arguments.draws)

@@ -1,6 +1,6 @@
 """Response spectra beside the providers' own, the evolutionary PSD's energy, and generated motions beside their source.
 
-python benchmarks/spectra.py FORMATS_FOLDER QUAKES_FOLDER
+python benchmarks/spectra.py FORMATS QUAKES
 """
 
 import argparse
@@ -42,9 +42,8 @@ def providers(folder: Path) -> None:
 
 def motions(folder: Path) -> None:
     rows: dict[str, list[float]] = {}
-    for path in sorted(folder.glob("*.npz")):
-        with np.load(path) as stored:
-            values, dt_s = stored["x"] - stored["x"].mean(dtype=float), float(stored["dt"])
+    for record in gapspec.read(folder):
+        values, dt_s = record.values - record.values.mean(), record.dt_s
         peak, half = int(np.abs(values).argmax()), round(30 / dt_s)
         values = values[max(0, peak - half) :][: 2 * half]
         result = gapspec.reconstruct(values, dt_s=dt_s, units="m/s2", draws=1)
@@ -73,7 +72,7 @@ def motions(folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("formats", type=Path, help="holds itaca/16882_H1.* and csmip/CE89146.*")
-    parser.add_argument("quakes", type=Path, help="complete accelerograms as .npz files with keys x and dt")
+    parser.add_argument("quakes", type=Path, help="a folder of complete accelerograms")
     options = parser.parse_args()
     providers(options.formats)
     print()

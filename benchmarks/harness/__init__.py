@@ -1,0 +1,1 @@
+"""What the benchmarks share: real records damaged on purpose, the methods that complete them, and the scores."""
