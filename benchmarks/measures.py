@@ -13,7 +13,8 @@ import numpy as np
 import lightning_app as gapspec
 from harness.cases import SUITES, cases
 from lightning_app.analysis.measures.estimates import Estimate
-from lightning_app.glue.results.rotation import horizontal_pair, rotd
+from lightning_app.analysis.recording import horizontal_pair
+from lightning_app.glue.results.results import rotd
 from lightning_app.numerics.ground_motion.intensity import MEASURES
 from lightning_app.numerics.scoring.scores import covered, crps
 

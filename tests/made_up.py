@@ -5,6 +5,7 @@ from scipy import signal
 
 from lightning_app import Record, Result
 from lightning_app.networks.imputer import Imputer
+from lightning_app.records import Fault, Flag
 
 
 class Noise(Imputer):
@@ -33,3 +34,8 @@ def small_earthquake(seed=0, peak=1.0):
     values = signal.sosfiltfilt(bandpass, np.random.default_rng(seed).normal(size=3000))
     values *= np.exp(-(((np.arange(3000) * 0.01 - 12) / 4) ** 2)) + 0.01
     return peak * values / np.abs(values).max()
+
+
+def fault(text="It is pinned to its rail."):
+    """The flags of an unreliable record."""
+    return (Flag(Fault.STORED_FAULT, {"text": text}),)

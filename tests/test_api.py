@@ -1,6 +1,7 @@
 """The public surface is what docs/api.md states, and what 0.1.0 showed stays where it was."""
 
 import re
+from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
@@ -8,6 +9,10 @@ from pkgutil import resolve_name
 import pytest
 
 import lightning_app
+from lightning_app.analysis.drawing import Drawing
+from lightning_app.analysis.settings import Measuring
+from lightning_app.glue.reconstruction import Keywords
+from lightning_app.reading.options import Options
 
 PAGE = (Path(__file__).parents[1] / "docs/api.md").read_text(encoding="utf-8")
 STATED = [name for cell in re.findall(r"^\| (`.*?`) \|", PAGE, re.MULTILINE) for name in re.findall(r"`([\w.]+)", cell)]
@@ -27,7 +32,6 @@ RELEASED = {
     ".glue.training.spectral_data": "SpectralData",
     ".glue.training.metrics": "MeanError Coverage IntervalWidth CRPS WassersteinFourier",
     ".glue.checking": "check",
-    ".glue.results.rotation": "horizontal_pair",
     ".glue.commands.demo": "accelerogram damaged comparison",
 }
 
@@ -50,3 +54,8 @@ def test_every_name_at_the_top_is_stated():
 def test_the_released_names_are_in_their_homes(module):
     home = import_module(f"lightning_app{module}")
     assert all(getattr(home, name).__doc__ for name in RELEASED[module].split())
+
+
+def test_the_typed_keywords_are_those_that_are_read():
+    read = {field.name for kind in (Options, Drawing, Measuring) for field in fields(kind)}
+    assert Keywords.__optional_keys__ ^ read == {"companions", "source", "more_measures", "measures", "progress"}

@@ -11,11 +11,13 @@ from lightning_app.analysis.ensemble import Ensemble
 from lightning_app.analysis.measures.estimates import Estimate, EvolutionaryEstimate
 from lightning_app.analysis.measures.evaluation import Evaluation
 from lightning_app.analysis.processing import corners
-from lightning_app.analysis.processing.steps import Correction, Processing, acceleration_units, is_seismic
+from lightning_app.analysis.processing.steps import Correction, Processing
+from lightning_app.analysis.quality.verdict import Verdict, judge
 from lightning_app.analysis.settings import Measuring
 from lightning_app.numerics.bands import Band
-from lightning_app.numerics.spectra.stationary import complete_samples, segment_for
-from lightning_app.records import SI_UNITS, Floats, InputError, Record
+from lightning_app.numerics.draws import complete_samples
+from lightning_app.numerics.spectra.stationary import segment_for
+from lightning_app.records import SI_UNITS, Caution, Fault, Flag, Floats, InputError, Record, Recording
 
 
 class _WholeDraws:
@@ -44,6 +46,8 @@ class ChannelAnalysis(Measuring):
         model: The model's name and the hash of its weights; "none" if nothing had to be filled.
         shared: The correction that it shares with other channels, in place of what its own data call for.
         card: What the weights record: the "scenario" that they were trained on, and the coverage "measured".
+        options: Those of reading and drawing that the user gave, as plain values.
+        recording: The whole of which this is one channel; None for a result that was loaded.
     """
 
     record: Record
@@ -53,6 +57,8 @@ class ChannelAnalysis(Measuring):
     model: str = "unknown"
     shared: Correction | None = field(default=None, kw_only=True)
     card: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
+    options: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
+    recording: Recording | None = field(default=None, kw_only=True)
 
     def __repr__(self) -> str:
         record = self.record
@@ -80,47 +86,40 @@ class ChannelAnalysis(Measuring):
         samples = complete_samples(values, self.record.dt_s)
         if samples.shape != self.record.values.shape:
             raise InputError(f"the complete record needs {self.record.values.size} samples, not {samples.shape}")
-        record = replace(self.record, values=samples, clip=None, findings=())
+        faults = tuple(flag for flag in self.record.flags if isinstance(flag.code, Fault))
+        record = replace(self.record, values=samples, clip=None, flags=faults)
         alike = {"shared": self.needed, "segment_s": self.evaluation.settings.segment_s}
         return self.changed(record=record, ensemble=samples[None], model="none", **alike)
 
     @property
-    def seismic(self) -> bool:
-        return is_seismic(self.record)
-
-    @property
-    def acceleration_units(self) -> str | None:
-        return acceleration_units(self.record)
-
-    @property
     def acceleration_record(self) -> Record:
         """The record as the description of motions that went through `acceleration`, for exporting them."""
-        if not self.seismic:
+        if not self.record.seismic:
             return self.record
         return replace(self.record, quantity="acceleration", units=SI_UNITS["acceleration"])
 
     @cached_property
     def needed(self) -> Correction:
         """The correction that the data call for, before the user's settings."""
-        if self.acceleration_units is None:
+        if self.record.acceleration_units is None:
             return Correction("off")
         return self.shared or corners.needed(self.drawn)
 
     @cached_property
     def steps(self) -> Processing:
-        if not self.process or self.acceleration_units is None:
+        if not self.process or self.record.acceleration_units is None:
             return Processing(self.record, Correction("off"))
         return Processing(self.record, corners.overruled(self.needed, self, self.record.dt_s))
 
     @cached_property
     def usable(self) -> corners.Usable:
         """The periods from `shortest_s` to `longest_s`, at which the response spectrum shows the ground."""
-        return corners.usable(self.drawn, self.steps) if self.acceleration_units else corners.Usable()
+        return corners.usable(self.drawn, self.steps) if self.record.acceleration_units else corners.Usable()
 
     @cached_property
     def processing(self) -> str:
         """What is done to each draw, and to zero fill, before it is measured."""
-        if self.acceleration_units is None:
+        if self.record.acceleration_units is None:
             return (
                 "Each draw loses its mean. Seismic measures need sound ground acceleration or velocity in known units."
             )
@@ -128,7 +127,7 @@ class ChannelAnalysis(Measuring):
 
     def acceleration(self, values: Floats) -> Floats:
         """(..., time) values in the record's units, such as some draws, as processed ground acceleration."""
-        if self.acceleration_units is None:
+        if self.record.acceleration_units is None:
             record = self.record
             cause = f"unreliable. {record.faults[0]}" if record.faults else f"in {record.units}, not ground motion"
             raise InputError(f"{record.component} is {cause}")
@@ -162,9 +161,7 @@ class ChannelAnalysis(Measuring):
     @property
     def measures(self) -> dict[str, Estimate]:
         """Those of shape (draw,): for ground motion pga, pgv, pgd, arias, cav, d5_75 and d5_95."""
-        names = {**self.evaluation.measures, **self.evaluation.known}
-        others = (name for name in names if name not in ("psd", "fourier", "psa"))  # which have properties of their own
-        return {name: found for name, found in self.evaluation.named(others).items() if not found.axes}
+        return self.evaluation.singles()
 
     @property
     def psd(self) -> Estimate:
@@ -185,3 +182,12 @@ class ChannelAnalysis(Measuring):
     def epsd(self) -> EvolutionaryEstimate:
         """The Morlet evolutionary PSD."""
         return self.evaluation.evolutionary()
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """What was lost and what was flagged, and how well each measure and period is known."""
+        if self.method == "default" or not self.record.lost.any():
+            return judge(self.evaluation)
+        measured = self.card.get("measured")
+        flag = Flag(Caution.OTHER_MODEL, measured) if measured else Flag(Caution.UNTESTED_MODEL)
+        return judge(self.evaluation, [flag])

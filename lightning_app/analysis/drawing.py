@@ -80,20 +80,26 @@ class Drawing:
         """
         records, indices = recording.channels, range(self.draws) if draws is None else draws
 
-        def of(places: list[int], indices: Sequence[int], progress: Progress) -> dict[int, Floats | InputError]:
+        def drawn(places: list[int], indices: Sequence[int], progress: Progress) -> list[Floats] | InputError:
             chosen = replace(recording, channels=tuple(records[place] for place in places))
             try:
-                fills = self._fill(chosen, indices, lambda share: progress(share * len(places) / len(records)))
+                return self._fill(chosen, indices, lambda share: progress(share * len(places) / len(records)))
             except InputError as error:
-                return {places[0]: error.with_traceback(None)} if len(places) == 1 else {}
-            return dict(zip(places, fills, strict=True))
+                return error.with_traceback(None)
 
         sound = [place for place, record in enumerate(records) if not (record.faults or record.lost.all())]
-        joint = of(sound, indices, progress) if sound and not self.apart else {}
-        if not (joint or self.apart):  # some are refused, which is no reason to take the rest apart
-            able = [place for place in sound if not isinstance(of([place], [0], silent)[place], InputError)]
-            joint = of(able, indices, progress) if 1 < len(able) < len(sound) else {}
-        return [(joint if place in joint else of([place], indices, progress))[place] for place in range(len(records))]
+        found: dict[int, Floats | InputError] = {}
+        if len(sound) > 1 and not self.apart:
+            fills = drawn(sound, indices, progress)
+            if isinstance(fills, InputError):  # some are refused, which is no reason to take the rest apart
+                sound = [place for place in sound if isinstance(drawn([place], [0], silent), list)]
+                fills = drawn(sound, indices, progress) if len(sound) > 1 else fills
+            if isinstance(fills, list):
+                found = dict(zip(sound, fills, strict=True))
+        for place in sorted(set(range(len(records))) - found.keys()):
+            alone = drawn([place], indices, progress)
+            found[place] = alone if isinstance(alone, InputError) else alone[0]
+        return [found[place] for place in range(len(records))]
 
     def _fill(self, recording: Recording, draws: Sequence[int], progress: Progress) -> list[Floats]:
         first = recording.channels[0]  # one with faults comes alone

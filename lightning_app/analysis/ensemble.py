@@ -1,6 +1,5 @@
 """A recording's draws, of which only the fills are kept."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -45,10 +44,6 @@ class Ensemble:
         """How many draws need computing: those of a complete or an unreliable channel are all the same."""
         drawn = (fills.size and not record.faults for record, fills in zip(self.recording, self.fills, strict=True))
         return len(self) if any(drawn) else 1
-
-    def of_channels(self, indices: Sequence[int]) -> Self:
-        recording = replace(self.recording, channels=tuple(self.recording.channels[index] for index in indices))
-        return replace(self, recording=recording, fills=tuple(self.fills[index] for index in indices))
 
     def draws(self, rows: slice = slice(None), channel: int = 0) -> Floats:
         """Some whole draws (draw, time) of one channel."""

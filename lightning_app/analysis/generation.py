@@ -9,9 +9,9 @@ from lightning_app.analysis.channel import ChannelAnalysis
 from lightning_app.analysis.ensemble import check_draws
 from lightning_app.analysis.recording import mismatch
 from lightning_app.numerics.ground_motion.compatible import coherent_phases, compatible_motions, steadied
+from lightning_app.numerics.spectra import epsd
 from lightning_app.numerics.spectra.cross import coherency
 from lightning_app.numerics.spectra.representation import Phasors, random_phases
-from lightning_app.numerics.spectra.wavelets import epsd
 from lightning_app.records import MAX_VALUES, Floats, InputError, Recording
 
 SOURCE_DRAWS = 64  # enough for a median response spectrum that is smoothed anyway
@@ -22,7 +22,7 @@ def generate(result: ChannelAnalysis | Sequence[ChannelAnalysis], count: int = 2
     """(count, time) new records with the result's mean evolutionary PSD, length and time step.
 
     Several channels give (count, channel, time), over the time that all cover and with the coherence and phase
-    between them. Ground motion comes as acceleration, in `result.acceleration_units`, with the ensemble's shape of
+    between them. Ground motion comes as acceleration, with the ensemble's shape of
     response spectrum and at rest at its end. Any other process comes in the record's units, about the record's mean.
     """
     channels = [result] if isinstance(result, ChannelAnalysis) else list(result)
@@ -46,19 +46,19 @@ def generate(result: ChannelAnalysis | Sequence[ChannelAnalysis], count: int = 2
 def _source(channel: ChannelAnalysis, rows: int) -> Floats:
     """The first draws, as the quantity that is generated."""
     draws = channel.drawn.draws(slice(min(rows, channel.drawn.distinct)))
-    source = channel.acceleration(draws) if channel.acceleration_units else draws
+    source = channel.acceleration(draws) if channel.record.acceleration_units else draws
     return np.broadcast_to(source, (rows, source.shape[1]))
 
 
 def _motions(channel: ChannelAnalysis, source: Floats, phases: Phasors, count: int, seed: int) -> Floats:
     record, samples, distinct = channel.record, source.shape[1], source[: channel.drawn.distinct]
     # The result's own spectrum is of all of its time, and of what the sensor measured, drift included.
-    if channel.acceleration_units or samples < record.values.size:
+    if channel.record.acceleration_units or samples < record.values.size:
         spectra = [epsd(draw, record.dt_s) for draw in distinct]
         spectrum = replace(spectra[0], density=np.mean([each.density for each in spectra], axis=0))
     else:
         spectrum = channel.epsd.spectrum
     size = (samples, record.dt_s, count, seed)
-    if channel.acceleration_units is None:
+    if channel.record.acceleration_units is None:
         return compatible_motions(steadied(spectrum), *size, phases=phases) + source.mean()
     return compatible_motions(spectrum, *size, distinct, phases=phases)

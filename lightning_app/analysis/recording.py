@@ -14,13 +14,12 @@ from lightning_app.analysis.measures.estimates import Estimate
 from lightning_app.analysis.measures.evaluation import Evaluation
 from lightning_app.analysis.measures.registry import MEASURES, Scope
 from lightning_app.analysis.processing import corners
-from lightning_app.analysis.quality.verdict import HEADLINES, Grading, Status, Verdict, grade_all, judge
+from lightning_app.analysis.quality.verdict import HEADLINES, Grading, Status, Verdict, grade_all
 from lightning_app.analysis.settings import CHOICES
-from lightning_app.records import InputError, Recording
+from lightning_app.records import InputError, Recording, listed
 from lightning_app.records.orientation import horizontals, vertical, why_no_horizontals
-from lightning_app.records.phrases import listed
 
-MOST_FULLY_PAIRED = 4  # channels
+MOST_FULLY_PAIRED = 4  # channels; those of a larger array are each paired with the first
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +35,9 @@ class RecordingAnalysis:
     channels: Sequence[ChannelAnalysis]
     failures: dict[str, str] = field(default_factory=dict)
 
-    @cached_property
+    @property
     def verdicts(self) -> list[Verdict]:
-        return [judge(channel) for channel in self.channels]
+        return [channel.verdict for channel in self.channels]
 
     @cached_property
     def horizontals(self) -> Sequence[ChannelAnalysis]:
@@ -53,11 +52,11 @@ class RecordingAnalysis:
     @cached_property
     def rotd_verdict(self) -> Grading | None:
         """The grades of RotD50."""
-        verdicts = [self.verdicts[self.channels.index(channel)] for channel in self.horizontals]
+        verdicts = [channel.verdict for channel in self.horizontals]
         if all(verdict.status == "complete" for verdict in verdicts):
             return Grading("complete") if verdicts else None
         peaks = {name: each for name, each in self.rotd.items() if name.startswith("rotd50") and not each.axes}
-        return grade_all(peaks, self.rotd["rotd50"], reduce(or_, (verdict.doubt for verdict in verdicts)))
+        return grade_all(peaks, self.rotd["rotd50"], reduce(or_, (verdict.unseen for verdict in verdicts)))
 
     @property
     def status(self) -> Status:
@@ -80,7 +79,8 @@ class RecordingAnalysis:
         if not self.channels or not self.channels[0].more_measures:
             return {}
         found = {}
-        for pair in _pairs(len(self.channels)):
+        pairs = combinations(range(len(self.channels)), 2)
+        for pair in (pair for pair in pairs if len(self.channels) <= MOST_FULLY_PAIRED or pair[0] == 0):
             first, second = (self.channels[index] for index in pair)
             between = f", {first.record.component} to {second.record.component}"
             for name, estimate in _measured([first, second], "pair").items():
@@ -102,11 +102,6 @@ class RecordingAnalysis:
         return [f"Not measured: {choice}, which needs {CHOICES[choice]}." for choice in asked if choice not in given]
 
 
-def _pairs(count: int) -> list[tuple[int, int]]:
-    """All of a few channels; of an array, each with the first."""
-    return [pair for pair in combinations(range(count), 2) if count <= MOST_FULLY_PAIRED or pair[0] == 0]
-
-
 def _measured(channels: Sequence[ChannelAnalysis], scope: Scope) -> dict[str, Estimate]:
     return {} if mismatch(channels) else jointly(channels, scope).named()
 
@@ -116,7 +111,7 @@ def horizontal_pair(channels: Sequence[ChannelAnalysis]) -> tuple[ChannelAnalysi
     if not (indices := horizontals([channel.record for channel in channels])):
         return None
     pair = channels[indices[0]], channels[indices[1]]
-    return pair if pair[0].seismic and pair[1].seismic and not mismatch(pair) else None
+    return pair if pair[0].record.seismic and pair[1].record.seismic and not mismatch(pair) else None
 
 
 def jointly(channels: Sequence[ChannelAnalysis], scope: Scope) -> Evaluation:

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from lightning_app.analysis.drawing import Drawing
+from lightning_app.analysis import Drawing
 from lightning_app.analysis.validation.tallies import Check, Marks
 from lightning_app.analysis.validation.trials import run_trials
 from lightning_app.numerics.scoring.hiding import Hiding
@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 MIN_DRAWS = 40  # with fewer, a truth beyond every draw could count as inside the 95% band
 
 
-def check(
+@overload
+def check(record: Record, imputer: "Imputer | str | Path", pattern: str, **options: Any) -> Check: ...
+@overload
+def check(record: Recording, imputer: "Imputer | str | Path", pattern: str, **options: Any) -> dict[str, Check]: ...
+def check(  # type: ignore[misc]
     record: Record | Recording,
     imputer: "Imputer | str | Path",
     pattern: str,
@@ -32,7 +36,7 @@ def check(
     components: Collection[str] | None = None,
     apart: bool = False,
     progress: Progress = silent,
-) -> Any:
+) -> Check | dict[str, Check]:
     """Hide observed samples, reconstruct them and compare.
 
     Args:

@@ -14,6 +14,7 @@ from lightning_app.records import Floats, InputError, Mask, spans
 CHUNK_SAMPLES = 1_000_000
 WINDOW_SAMPLES = 2**17  # few enough to stay in the processor's cache
 TILE_SAMPLES = 2**16
+BRIDGE = 256  # samples; working through so few costs less than starting another piece
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +26,14 @@ class Draws:
         varied: (time,) false where all of them equal the reference.
         shape: Of the axes before time.
         window: From (rows, start, stop) to those draws' (row, time) samples. Rows count through `shape`.
+        held: (row, time) all of them, if they are in memory. Those of a long record are not.
     """
 
     reference: Floats
     varied: Mask
     shape: tuple[int, ...]
     window: Callable[[slice, int, int], Floats]
+    held: Floats | None = None
 
     def __len__(self) -> int:
         return prod(self.shape)
@@ -46,13 +49,15 @@ class Draws:
         def window(within: slice, start: int, stop: int) -> Floats:
             return self.window(slice(rows.start + within.start, rows.start + within.stop), start, stop)
 
-        return replace(self, shape=(rows.stop - rows.start,), window=window)
+        return replace(self, shape=(rows.stop - rows.start,), window=window, held=None)
 
     def during(self, first: int, last: int) -> "Draws":
         """From sample `first` to `last`. Before and after the record, every draw stays at the reference's mean."""
         size, level = self.reference.size, self.reference.mean()
         if (first, last) == (0, size):
             return self
+        if self.held is not None and 0 <= first < last <= size:
+            return in_memory(self.held[:, first:last].reshape(*self.shape, -1))
 
         def cut(values: Callable[[int, int], NDArray], start: int, stop: int, outside: float) -> NDArray:
             inside = values(*np.clip([start, stop], 0, size).tolist())
@@ -70,7 +75,7 @@ class Draws:
     def total(self, function: Callable[[Floats], Floats]) -> Floats:
         """(...) each draw's sum over time of a function of its samples."""
         totals = np.full(len(self), function(self.reference).sum())
-        for start, stop in tiles(self.varied, bridge=256):
+        for start, stop in tiles(self.varied, bridge=BRIDGE):
             shared = function(self.reference[start:stop])
             for rows, window in self.windows(start, stop):
                 totals[rows] += (function(window) - shared).sum(axis=-1)
@@ -80,7 +85,7 @@ class Draws:
     def spread(self) -> tuple[NDArray, NDArray]:
         """(time,) how far any draw is from the reference, and how much that changes from the sample before."""
         size, slope = np.zeros((2, self.reference.size), np.float32)
-        for start, stop in tiles(self.varied, bridge=256):
+        for start, stop in tiles(self.varied, bridge=BRIDGE):
             start, stop = max(start - 1, 0), min(stop + 1, size.size)
             for _, window in self.windows(start, stop):
                 _widen(
@@ -104,14 +109,16 @@ def _widen(window: Floats, reference: Floats, size: NDArray, slope: NDArray) -> 
 
 def as_draws(values: ArrayLike | Draws, dt_s: float) -> Draws:
     """(..., time) values as draws, with the first as their reference."""
-    if isinstance(values, Draws):
-        return values
-    samples = complete_samples(values, dt_s)
+    return values if isinstance(values, Draws) else in_memory(complete_samples(values, dt_s))
+
+
+def in_memory(samples: Floats) -> Draws:
+    """`as_draws`, for samples that are known to be complete."""
     table = samples.reshape(-1, samples.shape[-1])
     varied = table[-1] != table[0]
     if not varied.all():  # as it is once draws have been filtered
         varied = (table != table[0]).any(axis=0)
-    return Draws(table[0], varied, samples.shape[:-1], lambda rows, start, stop: table[rows, start:stop])
+    return Draws(table[0], varied, samples.shape[:-1], lambda rows, start, stop: table[rows, start:stop], table)
 
 
 def with_fills(values: Floats, lost: Mask, fills: Sequence[Floats]) -> Draws:

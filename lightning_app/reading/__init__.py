@@ -5,5 +5,3 @@ it lays the samples on their grid, finds the damage and converts to SI.
 """
 
 from lightning_app.reading.objects import as_records, read
-
-__all__ = ["as_records", "read"]

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-from lightning_app.records import InputError
+from lightning_app.records import CutShort, InputError
 
 MAX_BYTES = 1_000_000_000  # of a file, and of all that an archive unpacks to
 MAX_MEMBERS = 10_000
@@ -38,7 +38,7 @@ def unpack(name: str, content: bytes) -> list[Member]:
     except InputError:
         raise
     except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError):
-        raise InputError("the archive is cut short or damaged; get it again") from None
+        raise CutShort("the archive is cut short or damaged; get it again") from None
 
 
 class _Unpacking:

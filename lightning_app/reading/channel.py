@@ -1,20 +1,18 @@
 """What a reader hands on."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lightning_app.records import Floats, Quantity, Response
-from lightning_app.records.units import UNKNOWN, Unit
+from lightning_app.records import UNKNOWN, Described, Finding, Flag, Floats, Quantity, Unit
 
 Positions = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
-class Channel:
+class Channel(Described):
     """One channel as its source stores it. Fields that `Record` has too mean the same here.
 
     Attributes:
@@ -37,14 +35,10 @@ class Channel:
     start_time: datetime | None = None
     digitiser_counts: bool = False
     stated_peak: float | None = None
-    metadata: Mapping[str, str | float | None] = field(default_factory=dict)
-    findings: tuple[str, ...] = ()
-    azimuth_deg: float | None = None
-    dip_deg: float | None = None
-    depth_m: float | None = None
-    response: Response | None = None
-    corrected: bool = False
-    faults: tuple[str, ...] = ()
     gain_changes: tuple[tuple[int, float], ...] = ()
     resampled: bool = False
     traced: bool = False
+
+
+def left_out(name: str, why: str) -> Flag:
+    return Flag(Finding.LEFT_OUT, {"name": name, "why": why})

@@ -1,5 +1,6 @@
 """Reading a file, or each file in an archive. A format is told by the content."""
 
+import hashlib
 import os
 import re
 import unicodedata
@@ -16,11 +17,10 @@ from lightning_app.reading.channel import Channel
 from lightning_app.reading.companions.search import SUFFIXES, kind
 from lightning_app.reading.formats import PROVIDERS, npy
 from lightning_app.reading.options import Options
-from lightning_app.records import InputError, Record, option
+from lightning_app.records import CutShort, Finding, Flag, Input, InputError, Record, option
 
 HEAD_BYTES = 8192
 MEMBERS_LISTED = 3
-FETCH_AGAIN = re.compile(r"; .*\bagain\b")  # the remedy for a file that is certainly not whole, and for no other
 # The encodings that are read, and how much odder than another's each one's text may look and still be chosen.
 HEAD_STARTS = {
     **dict.fromkeys(("utf_8", "utf_16", "utf_32"), 1e3),  # what decodes as these is hardly anything else
@@ -49,16 +49,22 @@ NOT_READ = {
 def read_file(path: Path, chosen: Options) -> list[Record]:
     """Every channel of one file. An `InputError` names the file, the cause and the remedy."""
     try:
-        members = unpack(path.name, _content(path))
-        if len(members) == 1 and not members[0][0].parent.parts:  # a plain file, perhaps compressed
-            ((name, content),) = members
-            return assemble(_channels(content, chosen), name.stem, chosen)
-        with TemporaryDirectory() as folder:
-            companions = _companions(members, Path(folder))
-            others = [member for member in members if member[0] not in companions]
-            return _from_archive(others, replace(chosen, companions=(*companions.values(), *chosen.companions)))
+        content = _content(path)
+        records = _records(unpack(path.name, content), chosen)
     except InputError as error:
         raise type(error)(f"{path}: {error}") from None
+    inputs = (Input(path.name, hashlib.sha256(content).hexdigest()),)
+    return [replace(record, source=replace(record.source, inputs=inputs)) for record in records]
+
+
+def _records(members: list[Member], options: Options) -> list[Record]:
+    if len(members) == 1 and not members[0][0].parent.parts:  # a plain file, perhaps compressed
+        ((name, content),) = members
+        return assemble(_channels(content, options), name.stem, options)
+    with TemporaryDirectory() as folder:
+        companions = _companions(members, Path(folder))
+        others = [member for member in members if member[0] not in companions]
+        return _from_archive(others, replace(options, companions=(*companions.values(), *options.companions)))
 
 
 def _content(path: Path) -> bytes:
@@ -86,12 +92,11 @@ def _companions(members: list[Member], folder: Path) -> dict[PurePosixPath, Path
 
 
 def _from_archive(members: list[Member], options: Options) -> list[Record]:
-    """Providers pack notes, plots and spectra with their records, so what cannot be read is only reported.
-
-    Members that are not whole are also named in the metadata, as `broken_members`, for a command to fail on.
-    """
+    """Providers pack notes, plots and spectra with their records, so what cannot be read is only reported."""
     records: list[Record] = []
-    unread, unchosen = [], []
+    broken: list[str] = []
+    unread: list[str] = []
+    unchosen = []
     names = _record_names([path for path, _ in members])
     for path, content in members:
         try:
@@ -99,19 +104,15 @@ def _from_archive(members: list[Member], options: Options) -> list[Record]:
         except NoChannel as error:
             unchosen.append(error)
         except InputError as error:
-            unread.append(f"{'/'.join(path.parts[1:])}: {error}")
-    broken = [refusal for refusal in unread if FETCH_AGAIN.search(refusal)]
-    listed = " | ".join([*dict.fromkeys([*broken, *unread])][:MEMBERS_LISTED])
+            (broken if isinstance(error, CutShort) else unread).append(f"{'/'.join(path.parts[1:])}: {error}")
+    listed = " | ".join([*broken, *unread][:MEMBERS_LISTED])
     if unchosen and not records:
         raise unchosen[0]
     if not records:
         raise InputError(f"none of the archive's {len(members)} file(s) is read as a record. {listed}".strip())
-    findings = [f"{len(unread)} of the archive's files could not be read: {listed}."] if unread else []
-    failure = {"broken_members": " | ".join(broken[:MEMBERS_LISTED])} if broken else {}
-    return [
-        replace(record, findings=(*record.findings, *findings), metadata={**record.metadata, **failure})
-        for record in records
-    ]
+    code = Finding.BROKEN_MEMBERS if broken else Finding.UNREAD_MEMBERS  # a command fails on the first
+    flags = [Flag(code, {"count": len(broken) + len(unread), "errors": listed})] if listed else []
+    return [record.flagged(*flags) for record in records]
 
 
 def _record_names(paths: list[PurePosixPath]) -> dict[PurePosixPath, str]:
@@ -123,7 +124,7 @@ def _record_names(paths: list[PurePosixPath]) -> dict[PurePosixPath, str]:
 def _channels(content: bytes, options: Options) -> list[Channel]:
     # pandas and ObsPy each take a good part of a second to import, so a file pays only for its own.
     if not content or content.isspace():
-        raise InputError("the file is empty; export or download it again")
+        raise CutShort("the file is empty; export or download it again")
     for signatures, reason in NOT_READ.items():
         if content.startswith(signatures):
             raise InputError(reason)

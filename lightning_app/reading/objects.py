@@ -18,12 +18,9 @@ from lightning_app.reading.files import read_file
 from lightning_app.reading.folders import find_files
 from lightning_app.reading.formats.npy import samples
 from lightning_app.reading.options import Options
-from lightning_app.records import InputError, Record, Recording, option
-from lightning_app.records.grouping import all_named
-from lightning_app.records.units import parse_unit
+from lightning_app.records import InputError, Record, Recording, Station, option, parse_unit
 
 ABOUT_THE_EVENT = {"event", "magnitude", "distance_km", "vs30_m_s"}
-UNCHANGED_BY_OPTIONS = ("metadata", "azimuth_deg", "dip_deg", "depth_m", "response", "corrected", "floor")
 
 
 def read(source: Any, **options: Any) -> list[Record]:
@@ -41,11 +38,11 @@ def read(source: Any, **options: Any) -> list[Record]:
     if (traces := _traces(source)) is not None:
         from lightning_app.reading.formats.traces import from_traces
 
-        return all_named(cross_checked(assemble(from_traces(traces, chosen), "record", chosen), chosen))
+        return cross_checked(assemble(from_traces(traces, chosen), "record", chosen), chosen)
     sources = list(source) if isinstance(source, Iterable) and not _is_path(source) else [source]
     if not sources or not all(map(_is_path, sources)):
         raise InputError("read takes a file, a folder, a list of them, or an ObsPy Trace or Stream")
-    return all_named(cross_checked(_from_paths([Path(path) for path in sources], chosen), chosen))
+    return cross_checked(_from_paths([Path(path) for path in sources], chosen), chosen)
 
 
 def as_records(data: Any, **options: Any) -> list[Record]:
@@ -55,7 +52,8 @@ def as_records(data: Any, **options: Any) -> list[Record]:
     the rest are taken as they are unless `detect=True`.
     """
     options = _given(options)
-    data = list(data) if isinstance(data, Recording | Iterator) else data
+    if isinstance(data, Station | Recording | Iterator):
+        data = data.channels if isinstance(data, Station) else list(data)
     items = data if isinstance(data, list | tuple) else [data]
     if items and all(isinstance(item, Record) for item in items):
         return [_amended(record, options) for record in items]
@@ -83,15 +81,16 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
 def _from_paths(paths: Sequence[Path], options: Options) -> list[Record]:
     if len(paths) == 1 and not paths[0].is_dir():
         return _from_file(paths[0], options)
-    files, found = gather(paths, options.inventory, options.event)
-    options = replace(options, companions=(*options.companions, *found))
+    files, companions = gather(paths, options.inventory, options.event)
+    options = replace(options, companions=(*options.companions, *companions))
     named = set(find_files(path for path in paths if not path.is_dir()))
     top = os.path.commonpath([file.parent for file in files])
     records, refusals = [], []
     for file in files:
         try:
-            where = {"file": file.relative_to(top).as_posix()}  # files join only within a folder
-            records += [replace(record, metadata={**record.metadata, **where}) for record in _from_file(file, options)]
+            found = _from_file(file, options)
+            where = file.relative_to(top).as_posix()  # files join only within a folder
+            records += [replace(record, source=replace(record.source, file=where)) for record in found]
         except InputError as error:
             if file in named and not isinstance(error, NoChannel):
                 raise
@@ -131,13 +130,8 @@ def _amended(record: Record, options: dict[str, Any]) -> Record:
         raise InputError(f"{record.component} has been read already; give {option('inventory')} to read")
     if options.keys() <= ABOUT_THE_EVENT:
         return with_event(record, Options(**options)) if options else record
-    unit, start_time, metadata = parse_unit(record.units), record.start_time, record.metadata
-    channel = Channel(
-        record.values, record.dt_s, record.component, unit, record.quantity, start_time=start_time, metadata=metadata
-    )
+    unit, about = parse_unit(record.units), {"start_time": record.start_time, **record.description}
+    channel = Channel(record.values, record.dt_s, record.component, unit, record.quantity, **about)
     rails = {"detect": True} if record.clip_slope_per_s else {"detect": False, "clip": record.clip}  # no option slopes
     (amended,) = assemble([channel], record.name, Options(**{**rails, **options}))
-    findings = tuple(dict.fromkeys((*record.findings, *amended.findings)))
-    faults = tuple(dict.fromkeys((*record.faults, *amended.faults)))
-    kept = {name: getattr(record, name) for name in UNCHANGED_BY_OPTIONS}
-    return with_event(replace(amended, findings=findings, faults=faults, **kept), Options(**options))
+    return with_event(replace(amended, source=record.source, floor=record.floor), Options(**options))

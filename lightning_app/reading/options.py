@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 import numpy as np
 
@@ -23,27 +23,8 @@ RANGES = {"magnitude": (-3, 10), "distance_km": (0, 20_040), "vs30_m_s": (30, 50
 class Options:
     """What the user adds to a file, or overrules in it.
 
-    Times count in seconds from a channel's first sample. Sample values are as the file stores them.
-
-    Attributes:
-        dt_s: The time step, where the file has none.
-        units: The units of the stored values, where the file states none.
-        quantity: What a seismic sensor measured. Without it, m/s and m may be wind and waves.
-        inventory: StationXML, for the units, response and orientation of counts: a file, a folder, an ObsPy
-            Inventory, or a list of them.
-        channels: Names or wildcard patterns of the channels to keep.
-        start: Where to begin: seconds, or a date and time (UTC unless it says otherwise).
-        end: Where to stop, likewise. The sample at this time is left out.
-        missing: Spans (from, up to) to treat as lost.
-        fill_value: The number that stands for a lost sample.
-        clip: The rails (low, high), in place of any that would be detected.
-        detect: Whether to look for filled gaps, spikes and clipping.
-        blank_lines: What an empty row means in a table without a time column.
-        event: The earthquake: a QuakeML file, or an ObsPy Event or Catalog.
-        magnitude: In place of the event's.
-        distance_km: From the epicentre, in place of what the coordinates give.
-        vs30_m_s: The site's mean shear-wave velocity in its top 30 m.
-        companions: StationXML and QuakeML files to use where they fit, as those beside a record are.
+    `add_reading_options` explains them. In Python, `inventory` and `event` may also be ObsPy's objects, and
+    `companions` are StationXML and QuakeML files to use where they fit, as those beside a record are.
     """
 
     dt_s: float | None = None
@@ -86,6 +67,27 @@ class Options:
         return not patterns or any(
             name == pattern.lower() or fnmatchcase(name, pattern.lower()) for name in names for pattern in patterns
         )
+
+
+class Reading(TypedDict, total=False):
+    """`Options` as keywords, for which None stands for the default."""
+
+    dt_s: float | None
+    units: str | None
+    quantity: Quantity | None
+    inventory: Any
+    channels: Sequence[str] | None
+    start: Moment | None
+    end: Moment | None
+    missing: Sequence[Sequence[float]] | None
+    fill_value: float | None
+    clip: Sequence[float] | None
+    detect: bool | None
+    blank_lines: BlankLines | None
+    event: Any
+    magnitude: float | None
+    distance_km: float | None
+    vs30_m_s: float | None
 
 
 def nothing_inside() -> InputError:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lightning_app.numerics.simulators import Simulation
-from lightning_app.numerics.spectra.evolutionary import EvolutionarySpectrum
+from lightning_app.numerics.spectra import EvolutionarySpectrum
 from lightning_app.reading.objects import read
 from lightning_app.records import InputError
 

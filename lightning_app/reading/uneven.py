@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from lightning_app.reading.channel import Channel, Positions
-from lightning_app.records import MAX_SAMPLES, Floats, InputError
+from lightning_app.records import MAX_SAMPLES, Finding, Flag, Floats, InputError
 
 # In steps of the grid.
 REACH = 0.75  # a grid point further than this from every sample is lost; one absent row leaves 1, less its jitter
@@ -109,11 +109,7 @@ def digitised(pairs: Floats, time_zero: datetime | None) -> Channel:
         dt_s,
         positions=np.flatnonzero(~in_gap),
         start_time=start_time,
-        findings=(resampling_finding(pairs.size // 2, dt_s),),
+        flags=(Flag(Finding.RESAMPLED, {"count": pairs.size // 2, "dt_s": dt_s}),),
         resampled=True,
         traced=True,
     )
-
-
-def resampling_finding(count: int, dt_s: float) -> str:
-    return f"The {count:,} samples are unevenly spaced, and were resampled to a step of {dt_s:.6g} s."

@@ -16,7 +16,7 @@ DIPS_DEG = {
 
 
 class Direction(TypedDict, total=False):
-    """The fields of a `Channel`, where they are known. A dip of -90 is up."""
+    """The fields of a `Sensor`, where they are known. A dip of -90 is up."""
 
     azimuth_deg: float
     dip_deg: float

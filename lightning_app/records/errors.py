@@ -11,6 +11,10 @@ class InputError(ValueError):
     """Bad input. The message is one line that names the cause and, where there is one, the remedy."""
 
 
+class CutShort(InputError):
+    """A file that is certainly not whole, so that fetching it again may help."""
+
+
 def as_keyword(name: str, value: object) -> str:
     return f"{name}=" if value is None else f"{name}={value!r}"
 

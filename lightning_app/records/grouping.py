@@ -5,12 +5,12 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Self, TypeVar
 
 from lightning_app.records.record import Record
-from lightning_app.records.recording import Recording
+from lightning_app.records.recording import Recording, Station
 
 KIKNET_SENSORS = {"1": "borehole", "2": "surface"}
 SEISMIC_CODE = re.compile(r"[FGDCESHBML][HLNGP][A-Z0-9]")
@@ -25,7 +25,6 @@ class Label:
     Attributes:
         file: Empty where only the name tells the channel's source.
         sensor: Which of the station's instruments, where the channel's name says: "HN", or "surface".
-        recording: The name that `named` left on it.
         version: What differs between a raw and a corrected copy.
         span_s: The POSIX times of its start and end, where known.
     """
@@ -38,7 +37,6 @@ class Label:
     location: str
     sensor: str
     event: str
-    recording: str
     version: tuple[str, bool]
     units: tuple[str, str]
     dt_s: float
@@ -46,21 +44,18 @@ class Label:
 
     @classmethod
     def of(cls, record: Record, file: PurePath | None = None) -> Self:
-        def stated(key: str) -> str:
-            return str(record.metadata.get(key, ""))
-
+        site, source = record.site, record.source
         start_s = record.start_time.timestamp() if record.start_time else None
         return cls(
-            file=file or PurePath(stated("file")),
+            file=file or PurePath(source.file),
             name=record.name,
             component=record.component,
-            network=stated("network"),
-            station=stated("station"),
-            location=stated("location"),
-            sensor=_sensor(record.component, stated("network")) if stated("station") else "",
-            event=stated("event"),
-            recording=stated("recording"),
-            version=(stated("format"), bool(record.corrected)),
+            network=site.network,
+            station=site.station,
+            location=record.sensor.location,
+            sensor=_sensor(record.component, site.network) if site.station else "",
+            event=record.event.name,
+            version=(source.format, source.corrected),
             units=(record.quantity, record.units),
             dt_s=float(f"{record.dt_s:.7g}"),
             span_s=None if start_s is None else (start_s, start_s + record.values.size * record.dt_s),
@@ -98,18 +93,27 @@ def recordings(records: Sequence[Record]) -> list[Recording]:
     ]
 
 
-def named(recording: Recording) -> Recording:
-    """With its name on its channels, if they would get another away from the station's other instruments."""
-    if [alone.name for alone in recordings(recording.channels)] == [recording.name]:
-        return recording
-    channels = (replace(record, metadata={**record.metadata, "recording": recording.name}) for record in recording)
-    return replace(recording, channels=tuple(channels))
+def stations(found: Sequence[Recording]) -> list[Station]:
+    """The recordings as stations, in the order of their first."""
+    labels = [[Label.of(record) for record in recording] for recording in found]
+    return [Station(tuple(found[index] for index in indices)) for indices in side_by_side(labels)]
 
 
-def all_named(records: Sequence[Record]) -> list[Record]:
-    """The records in their order, with each recording `named`."""
-    renamed = {old: new for found in recordings(records) for old, new in zip(found, named(found), strict=True)}
-    return [renamed[record] for record in records]
+def side_by_side(found: Sequence[Sequence[Label]]) -> list[list[int]]:
+    """`stations`, for each recording's labels: the indices of those made at one site, of one event, at one time."""
+    index = {labels[0]: number for number, labels in enumerate(found)}
+
+    def site(labels: list[Label]) -> Hashable:
+        first = labels[0]
+        return (first.network, first.station, first.event) if first.station and first.span_s else first
+
+    piles: list[Iterable[list[Label]]] = []
+    for alike in _sorted_by(map(list, found), site):
+        for overlapping in _overlapping(alike):
+            # Copies of one instrument in several folders are several downloads.
+            copied = len({labels[0].instrument for labels in overlapping}) < len(overlapping)
+            piles += _sorted_by(overlapping, lambda labels: labels[0].file.parent) if copied else [overlapping]
+    return sorted(sorted(index[labels[0]] for labels in pile) for pile in piles)
 
 
 def together(labels: Sequence[Label]) -> list[Members]:
@@ -211,8 +215,6 @@ def _instrument(group: Sequence[Label]) -> str:
 def _name(group: Sequence[Label], crowded: bool) -> str:
     """What the names of its files share. At a station with several instruments, it says which this is."""
     first = group[0]
-    if first.recording and all(label.recording == first.recording for label in group):
-        return first.recording
     if not (crowded or first.sensor in KIKNET_SENSORS.values()):
         return _shared([label.name for label in group])
     code = re.compile(rf"(?<![^\W_])({first.sensor})[A-Z0-9](?![^\W_])")

@@ -124,15 +124,15 @@ def _pair(axes: dict[int, _Axis]) -> tuple[int, int] | None:
 
 
 def _axis(record: Record) -> _Axis:
-    named = _named(record.component)[1]
-    if record.dip_deg is None:
-        return named if record.azimuth_deg is None or named is _UP else _Axis("compass", record.azimuth_deg)
-    if abs(record.dip_deg) >= 90 - TILT_DEG:
+    sensor, named = record.sensor, _named(record.component)[1]
+    if sensor.dip_deg is None:
+        return named if sensor.azimuth_deg is None or named is _UP else _Axis("compass", sensor.azimuth_deg)
+    if abs(sensor.dip_deg) >= 90 - TILT_DEG:
         return _UP
-    if abs(record.dip_deg) > TILT_DEG:
+    if abs(sensor.dip_deg) > TILT_DEG:
         return _UNKNOWN
-    if record.azimuth_deg is not None:
-        return _Axis("compass", record.azimuth_deg)
+    if sensor.azimuth_deg is not None:
+        return _Axis("compass", sensor.azimuth_deg)
     return _LEVEL if named.frame in ("numbered", "unknown", "vertical") else named
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lightning_app.records.arrays import Spans
+from numpy.typing import NDArray
 
 MOST_SPANS = 3
 
@@ -24,7 +24,7 @@ def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def stretches(runs: Spans, dt_s: float) -> str:
+def stretches(spans_s: Sequence[Sequence[float]] | NDArray) -> str:
     """Such as "30 to 31.5 s and 40 to 41 s"."""
-    named = [f"{seconds(start * dt_s)} to {seconds(stop * dt_s)} s" for start, stop in runs[:MOST_SPANS].tolist()]
-    return listed(named if len(runs) <= MOST_SPANS else [*named, f"{len(runs) - MOST_SPANS:,} more"])
+    named = [f"{seconds(start_s)} to {seconds(end_s)} s" for start_s, end_s in spans_s[:MOST_SPANS]]
+    return listed(named if len(spans_s) <= MOST_SPANS else [*named, f"{len(spans_s) - MOST_SPANS:,} more"])

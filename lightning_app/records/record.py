@@ -1,50 +1,65 @@
 """One channel of a regularly sampled record, and what is known of its damage."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from lightning_app.records.arrays import Floats, Mask
+from lightning_app.records.codes import Fault, Finding, Loss
 from lightning_app.records.errors import InputError, option
+from lightning_app.records.facts import Event, Sensor, Site, Source
+from lightning_app.records.flags import Flag, sentence
+from lightning_app.records.metadata import MetadataField
 from lightning_app.records.response import Response
 
 Quantity = Literal["acceleration", "velocity", "displacement", "unknown"]
 
 MAX_SAMPLES = 20_000_000  # over a day at 200 Hz
 MAX_VALUES = 400_000_000  # of one channel's draws in memory, which is 3.2 GB
+SLOWEST_ACCELEROGRAM_DT_S = 0.1
 SI_UNITS = {"acceleration": "m/s2", "velocity": "m/s", "displacement": "m"}
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Described:
+    """What is known of a channel, and what reading noticed about it."""
+
+    event: Event = field(default_factory=Event)
+    site: Site = field(default_factory=Site)
+    sensor: Sensor = field(default_factory=Sensor)
+    source: Source = field(default_factory=Source)
+    flags: tuple[Flag, ...] = ()
+
+    def flagged(self, *flags: Flag) -> Self:
+        return replace(self, flags=tuple(dict.fromkeys((*self.flags, *flags)))) if flags else self
+
+    @property
+    def description(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in Described.__dataclass_fields__}
+
+
 @dataclass(frozen=True, eq=False)
-class Record:
+class Record(Described):
     """A channel on its full time grid.
 
     Attributes:
         values: (time,) samples, NaN where missing. Clipped samples keep the value that was recorded.
         dt_s: The time step.
-        clip: The rails (low, high). A sample at or past a rail is known only to lie beyond it.
+        clip: The clipping levels (low, high), or rails. A sample at or past one is known only to lie beyond it.
             A side that is not clipped is infinite.
         units: "m/s2", "m/s" or "m" once converted to SI; otherwise "counts", "unknown" or the user's own label.
         quantity: What the sensor measures, which may be known even where the units are not.
         name: The record that the channel belongs to.
         component: The channel's name within the record.
         start_time: The time of the first sample, in UTC.
-        metadata: The file's format, and its event and station details.
-        findings: What reading found, one sentence each: gaps, overlaps, fill values, clipping.
-        azimuth_deg: Where a positive value points, clockwise from north.
-        dip_deg: Down from the horizontal, as in SEED: -90 is up.
-        depth_m: Of the sensor, below the surface.
-        response: The instrument's, which is still in the values; None where it is flat or not known.
-        corrected: Whether the provider says that it has removed the baseline and filtered the record.
         floor: The least value that the quantity can take, such as 0 for a wind's speed.
-        faults: Why the channel cannot be trusted, however its gaps are filled; one sentence each.
         clip_slope_per_s: How fast both rails rise from `clip` at the first sample, as after clipping and then
             detrending. `rails` gives them at every sample.
+        metadata: The event, site, sensor and source as one flat mapping. One that is given sets them.
     """
 
     values: Floats
@@ -55,16 +70,10 @@ class Record:
     name: str = "record"
     component: str = "channel"
     start_time: datetime | None = None
-    metadata: Mapping[str, str | float] = field(default_factory=dict)
-    findings: tuple[str, ...] = ()
-    azimuth_deg: float | None = None
-    dip_deg: float | None = None
-    depth_m: float | None = None
-    response: Response | None = None
-    corrected: bool = False
+    _: KW_ONLY
     floor: float | None = None
-    faults: tuple[str, ...] = ()
     clip_slope_per_s: float = 0.0
+    metadata: MetadataField = MetadataField()  # noqa: RUF009 (a descriptor)
 
     def __post_init__(self) -> None:
         if self.values.ndim != 1 or not self.values.size:
@@ -80,6 +89,34 @@ class Record:
             raise InputError(f"sample {np.isinf(self.values).argmax()} is infinite; mark lost samples as NaN")
         if self.clip is not None and not self.clip[0] < self.clip[1]:
             raise InputError(f"the low rail must be below the high one, not {self.clip[0]:g} and {self.clip[1]:g}")
+
+    @property
+    def findings(self) -> tuple[str, ...]:
+        """What reading found, one sentence each."""
+        return tuple(sentence(flag) for flag in self.flags if isinstance(flag.code, Loss | Finding))
+
+    @property
+    def faults(self) -> tuple[str, ...]:
+        """Why the channel cannot be trusted, however its gaps are filled; one sentence each."""
+        return tuple(sentence(flag) for flag in self.flags if isinstance(flag.code, Fault))
+
+    @property
+    def response(self) -> Response | None:
+        return self.sensor.response
+
+    @property
+    def seismic(self) -> bool:
+        """Whether it shows ground acceleration or velocity in SI units, and so has intensity measures."""
+        in_si = self.quantity in ("acceleration", "velocity") and self.units == SI_UNITS[self.quantity]
+        return in_si and not self.faults
+
+    @property
+    def acceleration_units(self) -> str | None:
+        """None if it cannot be ground motion. One that states no units may be, unless it is sampled too slowly."""
+        unstated = self.units == "unknown" and self.quantity in ("acceleration", "unknown") and not self.faults
+        if self.seismic:
+            return SI_UNITS["acceleration"]
+        return self.units if unstated and self.dt_s <= SLOWEST_ACCELEROGRAM_DT_S else None
 
     @property
     def time_s(self) -> Floats:

@@ -1,68 +1,22 @@
-"""The channels that one instrument recorded together, and what is known of the earthquake and the site."""
+"""The channels that one instrument recorded together, and the recordings of one station."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import islice
 from math import isclose
+from operator import or_
 from typing import Self
 
-import numpy as np
-
 from lightning_app.records.errors import InputError
+from lightning_app.records.facts import Event, Site, epicentral_distance_km
 from lightning_app.records.record import Record
-
-EARTH_RADIUS_KM = 6371.0
-
-Metadata = Mapping[str, str | float]
-
-
-@dataclass(frozen=True)
-class Event:
-    """An earthquake. What is not known is None, or empty."""
-
-    name: str = ""
-    origin_time: datetime | None = None
-    magnitude: float | None = None
-    latitude_deg: float | None = None
-    longitude_deg: float | None = None
-    depth_km: float | None = None
-
-    @classmethod
-    def of(cls, metadata: Metadata) -> Self:
-        origin = metadata.get("origin_time")
-        return cls(
-            str(metadata.get("event", "")),
-            datetime.fromisoformat(str(origin)) if origin else None,
-            *_numbers(metadata, "magnitude", "event_latitude", "event_longitude", "event_depth_km"),
-        )
-
-
-@dataclass(frozen=True)
-class Site:
-    """Where an instrument stands. What is not known is None, or empty."""
-
-    network: str = ""
-    station: str = ""
-    latitude_deg: float | None = None
-    longitude_deg: float | None = None
-    elevation_m: float | None = None
-    vs30_m_s: float | None = None
-
-    @classmethod
-    def of(cls, metadata: Metadata) -> Self:
-        return cls(
-            str(metadata.get("network", "")),
-            str(metadata.get("station", "")),
-            *_numbers(metadata, "station_latitude", "station_longitude", "station_elevation_m", "vs30_m_s"),
-        )
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
     """Channels with one time step, on one time axis. Each may start and end at its own sample of that axis.
-
-    The event and the site come from the channels' `metadata`, which is what readers fill and results store.
 
     Attributes:
         name: The name of its folder of results.
@@ -117,36 +71,33 @@ class Recording:
         return tuple(slice(start - place.start, stop - place.start) for place in self.places)
 
     @cached_property
-    def metadata(self) -> Metadata:
-        """Of all channels; where they differ, the first has its way."""
-        return {key: value for channel in self.channels[::-1] for key, value in channel.metadata.items()}
-
-    @property
     def event(self) -> Event:
-        return Event.of(self.metadata)
+        """Of all channels; where they differ, the first has its way."""
+        return reduce(or_, (channel.event for channel in self.channels[::-1]))
 
-    @property
+    @cached_property
     def site(self) -> Site:
-        return Site.of(self.metadata)
+        return reduce(or_, (channel.site for channel in self.channels[::-1]))
 
     @property
     def epicentral_distance_km(self) -> float | None:
-        """As the user or the header states it, or else along a great circle."""
-        (stated,) = _numbers(self.metadata, "epicentral_distance_km")
-        return distance_km(self.event, self.site) if stated is None else stated
+        return epicentral_distance_km(self.event, self.site)
 
 
-def distance_km(event: Event, site: Site) -> float | None:
-    """From the epicentre, along a great circle."""
-    corners_deg = [event.latitude_deg, event.longitude_deg, site.latitude_deg, site.longitude_deg]
-    if None in corners_deg:
-        return None
-    north, east, other_north, other_east = np.radians(np.array(corners_deg))
-    haversine = np.sin((north - other_north) / 2) ** 2
-    haversine += np.cos(north) * np.cos(other_north) * np.sin((east - other_east) / 2) ** 2
-    return float(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(haversine)))
+@dataclass(frozen=True, eq=False)
+class Station:
+    """The recordings that were made at one site over one stretch of time, each at its own rate."""
 
+    recordings: tuple[Recording, ...]
 
-def _numbers(metadata: Metadata, *keys: str) -> list[float | None]:
-    values = (metadata.get(key) for key in keys)
-    return [None if value is None or isinstance(value, str) or not np.isfinite(value) else value for value in values]
+    def __iter__(self) -> Iterator[Recording]:
+        return iter(self.recordings)
+
+    @property
+    def channels(self) -> list[Record]:
+        return [channel for recording in self for channel in recording]
+
+    def with_channels(self, channels: Iterable[Record]) -> Self:
+        """With these in place of its own, in the same order."""
+        given = iter(channels)
+        return type(self)(tuple(replace(old, channels=tuple(islice(given, len(old)))) for old in self))

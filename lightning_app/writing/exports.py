@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lightning_app.analysis.channel import ChannelAnalysis
+from lightning_app.analysis import ChannelAnalysis
 from lightning_app.numerics.ground_motion.kinematics import started_from_rest
-from lightning_app.records import G_M_S2, SI_UNITS, Floats, InputError, Record, Site, option, spans
+from lightning_app.records import G_M_S2, SI_UNITS, Floats, InputError, Record, option, spans
 from lightning_app.writing.atomic import written_whole
 
 if TYPE_CHECKING:
@@ -21,10 +21,6 @@ if TYPE_CHECKING:
 SIDECAR = "draws.json"
 SIDECAR_VERSION = 1
 GENERATED_LOCATION = "GN"  # a new motion is not the channel's, and must not merge with it
-SAC_DETAILS = {
-    **{"stla": "station_latitude", "stlo": "station_longitude", "stel": "station_elevation_m"},
-    **{"evla": "event_latitude", "evlo": "event_longitude", "evdp": "event_depth_km", "mag": "magnitude"},
-}
 SPANS_IN_A_HEADER = 8
 STRUCTURAL_FORMATS = ("at2", "txt")  # their readers take any column of numbers for acceleration
 
@@ -39,12 +35,7 @@ def formats_in(given: str | Iterable[str] | None) -> tuple[str, ...]:
 
 
 def export_draws(
-    channel: ChannelAnalysis,
-    format: str,
-    folder: Path,
-    provenance: Mapping[str, Any],
-    count: int | None = None,
-    recorded: bool = False,
+    channel: ChannelAnalysis, format: str, folder: Path, provenance: Mapping, count: int | None, recorded: bool
 ) -> list[Path]:
     """Export the first `count` draws, by default all. Structural formats get ground motion that is ready to run."""
     record = channel.record
@@ -54,7 +45,7 @@ def export_draws(
     if format in STRUCTURAL_FORMATS and not recorded:
         if record.faults:
             raise InputError(f"it is unreliable, so {format} is written only with {option('export_recorded', True)}")
-        if channel.seismic:
+        if channel.record.seismic:
             record, processing = channel.acceleration_record, channel.processing
             draws = (started_from_rest(channel.steps.motion(draw), record.dt_s) for draw in draws)
     return export(draws, record, format, folder, provenance=provenance, count=len(indices), processing=processing)
@@ -73,18 +64,8 @@ def export(
 ) -> list[Path]:
     """Write each draw to `folder/ORIGIN_INDEX.FORMAT`, and what the formats cannot hold to `folder/draws.json`.
 
-    Args:
-        values: (draw, time), in the units and at the time step of `record`.
-        record: The channel that the draws stand for.
-        format: One of FORMATS.
-        folder: Made if need be.
-        origin: "reconstructed" for completions of `record`, "generated" for new motions.
-        provenance: Plain values to add to the sidecar, such as the seed.
-        count: How many `values` there are, if they are made one at a time.
-        processing: What was done to them, in words.
-
-    Returns:
-        The draws' files.
+    `values` are (draw, time) in the units of `record`, and `count` says how many if they are made one at a time.
+    `origin` is "generated" for new motions. Returns the draws' files.
     """
     check_format(record, format)
     filled = filled_spans_s(record) if origin == "reconstructed" else []
@@ -105,9 +86,9 @@ def export(
         "samples": record.values.size,
         "start_time": record.start_time.isoformat() if record.start_time else None,
         "processing": processing,
-        "site": asdict(Site.of(record.metadata)),
-        "location": record.metadata.get("location"),
-        **{key: getattr(record, key) for key in ("azimuth_deg", "dip_deg", "depth_m")},
+        "site": asdict(record.site),
+        "location": record.sensor.location or None,
+        **record.sensor.position,
         "files": [path.name for path in paths],
         "provenance": dict(provenance or {}),
         "filled_spans_s": filled,
@@ -151,7 +132,7 @@ def _write_at2(path: Path, draw: Floats, record: Record, origin: str, index: int
     elif filled:
         title += "; FILLED " + " ".join(f"{first:.10g}-{last:.10g}" for first, last in filled) + " S"
     date = f"{record.start_time:%m/%d/%Y}" if record.start_time else ""
-    names = [record.metadata.get("event", record.name), date, record.metadata.get("station", ""), record.component]
+    names = [record.event.name or record.name, date, record.site.station, record.component]
     header = [
         title,
         ", ".join(re.sub(r"[^ -~]|,", "_", str(name)) for name in names),
@@ -184,9 +165,12 @@ def _write_sac(path: Path, draw: Floats, record: Record, origin: str, index: int
     trace = _trace(draw, record, origin, widths=(8, 8, 8, 8))
     # SAC's own code for acceleration would mean nm/s², so the units go in a free field.
     marks = {"kevnm": origin.upper(), "kuser0": _code(record.units, 8), "kuser1": "gapspec", "user0": index}
-    details = {key: record.metadata.get(name) for key, name in SAC_DETAILS.items()}
-    inclination_deg = None if record.dip_deg is None else record.dip_deg + 90
-    details |= {"cmpaz": record.azimuth_deg, "cmpinc": inclination_deg, "stdp": record.depth_m}
+    event, site, sensor = record.event, record.site, record.sensor
+    details = {
+        **{"stla": site.latitude_deg, "stlo": site.longitude_deg, "stel": site.elevation_m, "stdp": sensor.depth_m},
+        **{"evla": event.latitude_deg, "evlo": event.longitude_deg, "evdp": event.depth_km, "mag": event.magnitude},
+        **{"cmpaz": sensor.azimuth_deg, "cmpinc": None if sensor.dip_deg is None else sensor.dip_deg + 90},
+    }
     trace.stats.sac = marks | {key: value for key, value in details.items() if isinstance(value, int | float)}
     trace.write(str(path), format="SAC")
 
@@ -205,7 +189,7 @@ def to_trace(draw: Floats, record: Record) -> "Trace":
     """The draw under the channel's own codes."""
     from obspy import Trace, UTCDateTime  # which a table's results never need
 
-    codes = {key: str(record.metadata.get(key, "")) for key in ("network", "station", "location")}
+    codes = {"network": record.site.network, "station": record.site.station, "location": record.sensor.location}
     times = {"delta": record.dt_s, "starttime": UTCDateTime(record.start_time or 0)}
     channel = record.component.removeprefix(".".join(codes.values()) + ".")
     return Trace(np.array(draw, dtype=np.float64), {**codes, **times, "channel": channel, "units": record.units})

@@ -50,20 +50,14 @@ class Manifest:
     outputs: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def planned(
-        cls,
-        name: str,
-        parts: Sequence[tuple[list[str], Sequence[str]]],
-        stamp: str = "",
-        selection: dict[str, Any] | None = None,
-    ) -> Self:
+    def planned(cls, name: str, parts: Sequence[tuple[list[str], Sequence[str]]], stamp: str = "") -> Self:
         """That of a recording which is yet to be written, from each input's entry and its channels' components."""
         rows = [
             {"input": number, "record": name, "component": component}
             for number, (_, components) in enumerate(parts)
             for component in components
         ]
-        return cls([entry for entry, _ in parts], stamp, rows, selection or {})
+        return cls([entry for entry, _ in parts], stamp, rows)
 
 
 def sha256(path: Path) -> str:

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterable
 
-from lightning_app.analysis.channel import ChannelAnalysis
-from lightning_app.analysis.measures.estimates import Estimate
-from lightning_app.analysis.quality.verdict import Status, Verdict
-from lightning_app.analysis.recording import RecordingAnalysis
+from lightning_app.analysis import ChannelAnalysis, Estimate, RecordingAnalysis, Status
 from lightning_app.writing.typesetting import figure, in_g
 
 LEADING_MEASURES = ("pga", "pgv", "arias")
 
 
-def verdict_lines(channel: ChannelAnalysis, verdict: Verdict) -> list[str]:
+def verdict_lines(channel: ChannelAnalysis) -> list[str]:
     """The headline, the leading measures, the rest of the verdict, and what reading found."""
+    verdict = channel.verdict
     headline, *details = verdict.lines()
-    if channel.seismic and channel.measures["pga"].usable:
+    if channel.record.seismic and channel.measures["pga"].usable:
         details.insert(0, _values((channel.measures[name] for name in LEADING_MEASURES), verdict.status))
     if channel.record.findings:
         details.append("Found on reading: " + " ".join(channel.record.findings))

@@ -7,7 +7,7 @@ import pytest
 from scipy import signal
 
 from lightning_app import Record, Result, rotd
-from lightning_app.analysis.measures import long_forms
+from lightning_app.analysis.processing import steps
 
 SAMPLES = 100_003
 GAPS = {
@@ -31,8 +31,8 @@ def damaged(gaps, seed=0, **about):
 
 def both_ways(monkeypatch, measured, *results):
     whole = measured(*results)
-    monkeypatch.setattr(long_forms, "LONG_SAMPLES", 0)
-    assert all(long_forms.is_long(result.steps) for result in results)
+    monkeypatch.setattr(steps, "LONG_SAMPLES", 0)
+    assert all(result.steps.is_long for result in results)
     return whole, measured(*map(replace, results))
 
 

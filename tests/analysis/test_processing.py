@@ -12,10 +12,11 @@ from scipy.integrate import cumulative_trapezoid
 
 from lightning_app import InputError, Record, intensity_measures, read, reconstruct
 from lightning_app.glue.commands import main
+from lightning_app.numerics.draws import as_draws
 from lightning_app.numerics.ground_motion import kinematics, noise
-from lightning_app.records import Response
+from lightning_app.records import Response, Sensor, Source
 from lightning_app.writing.exports import export
-from tests.made_up import Noise, small_earthquake
+from tests.made_up import Noise, made_up, small_earthquake
 
 TIME_S = np.arange(3000) * 0.01
 X = small_earthquake()
@@ -88,12 +89,18 @@ def test_a_short_period_sensors_response_is_removed_from_measures_and_spectra():
     velocity = 0.01 * np.sin(np.pi * time_s / 60) ** 2 * np.cos(2 * np.pi * 0.4 * (time_s - 30))
     sensor = signal.ZerosPolesGain([0, 0], [-4.443 + 4.443j, -4.443 - 4.443j], 1)
     response = Response(frequency_hz, signal.freqresp(sensor, 2 * np.pi * frequency_hz)[1])
-    record = Record(signal.lsim(sensor, velocity, time_s)[1], 0.01, units="m/s", quantity="velocity", response=response)
+    record = Record(
+        signal.lsim(sensor, velocity, time_s)[1],
+        0.01,
+        units="m/s",
+        quantity="velocity",
+        sensor=Sensor(response=response),
+    )
     result = reconstruct(record)
     assert medians(result)["pgv"] == pytest.approx(0.01, rel=0.01)
     assert np.trapezoid(result.psd.draws[0], result.psd.axes["frequency_hz"]) == pytest.approx(velocity.var(), rel=0.25)
 
-    bare = reconstruct(replace(record, response=None, metadata={"flat_above_hz": 1.0}), periods_s=[0.2, 2.5])
+    bare = reconstruct(replace(record, sensor=Sensor(flat_above_hz=1.0)), periods_s=[0.2, 2.5])
     assert not bare.measures["pgv"].usable and not bare.measures["pga"].usable and not bare.response.usable[1]
 
 
@@ -146,7 +153,7 @@ def test_the_corner_spares_a_near_fault_pulse_in_both_horizontals(period_s):
 
 def test_a_providers_pulse_is_spared_by_the_filter_that_its_fills_need():
     values = np.where(np.arange(8000) // 800 == 5, np.nan, near_fault(8) - 0.02)
-    result = reconstruct(accelerogram(values, corrected=True), method=Noise(), draws=9)
+    result = reconstruct(accelerogram(values, source=Source(corrected=True)), method=Noise(), draws=9)
     assert result.steps.correction.basis == "need" and medians(result)["pgv"] == pytest.approx(1, rel=0.05)
 
 
@@ -161,10 +168,9 @@ def test_periods_longer_than_a_short_record_are_not_usable():
 
 
 def test_a_clipped_sensors_swing_is_given_as_the_reason_for_no_pgd():
-    verdict = reconstruct(accelerogram(X, metadata={"transient_below_hz": 0.5})).verdict
-    assert (
-        verdict.usable == "Usable periods: up to 2 s. Not usable: PGD, since the sensor swung slowly after it clipped."
-    )
+    verdict = reconstruct(accelerogram(X, sensor=Sensor(transient_below_hz=0.5))).verdict
+    assert verdict.usable == "Usable periods: up to 2 s."
+    assert verdict.cautions == (["The sensor swung slowly after it clipped. Not usable: PGD."])
 
 
 @given(st.floats(0.7, 15), st.integers(0, 99))
@@ -179,9 +185,11 @@ def test_a_providers_record_is_not_filtered_without_need():
     whole = (
         np.gradient(np.gradient(kinematics.Filtered(X, 0.01, 0.3).displacement * np.hanning(3000), 0.01), 0.01) + swell
     )
-    result = reconstruct(accelerogram(whole, corrected=True))
+    result = reconstruct(accelerogram(whole, source=Source(corrected=True)))
     assert medians(result)["pga"] == np.abs(whole).max() and medians(result)["pgd"] == pytest.approx(1, rel=0.01)
-    assert medians(reconstruct(accelerogram(whole + 0.01, corrected=True)))["pgd"] < 1.1  # an offset would give 4.5 m
+    assert (
+        medians(reconstruct(accelerogram(whole + 0.01, source=Source(corrected=True))))["pgd"] < 1.1
+    )  # an offset would give 4.5 m
 
 
 @pytest.mark.parametrize("start", [0, 1000], ids=["from the quiet", "from the strong phase"])
@@ -228,3 +236,10 @@ def test_settings_that_contradict_each_other_are_refused(settings):
 def test_the_psd_segment_can_be_set(tmp_path):
     _, home = command(tmp_path, X, "--segment", "10")
     assert float((home / "psd.csv").read_text().splitlines()[2].split(",")[0]) == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize("form", ["acceleration", "velocity", "displacement"])
+def test_summing_the_motions_of_a_few_lost_samples_equals_filtering_each_draw(form):
+    result = made_up(gap=slice(250, 260))[0]
+    summed = result.steps.of_draws(as_draws(result.ensemble, 0.02))(form).held
+    np.testing.assert_allclose(summed, getattr(result.steps.motion(result.ensemble), form), atol=1e-12)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from lightning_app import InputError, load, reconstruct
-from lightning_app.analysis.quality.verdict import judge
 from lightning_app.records.grouping import recordings
 from tests.stations import (
     DT_S,
@@ -82,7 +81,7 @@ def test_a_record_in_gal_is_not_converted_by_the_inventory_beside_it(tmp_path):
 def test_ten_thousand_g_is_unreliable(tmp_path):
     saved(tmp_path, counts(X))
     (result,) = completed(tmp_path, entry(response=sensitivity(1.0)))
-    verdict = judge(result)
+    verdict = result.verdict
     assert verdict.status == "unreliable" and "the gain or the units" in " ".join(verdict.lines())
     assert "pga" not in result.measures
 
@@ -94,5 +93,5 @@ def test_stored_channels_are_the_same_recording_with_the_same_instrument(tmp_pat
     results = completed(tmp_path, *entries).recordings[1]
     records = [load(result.save(tmp_path / f"{number}.nc")).record for number, result in enumerate(results)]
     (stored,) = recordings(records)
-    assert (stored.name, stored.instrument, records[0].azimuth_deg) == ("XX.ABC..HN", "XX.ABC..HN", 105)
+    assert (stored.name, stored.instrument, records[0].sensor.azimuth_deg) == ("XX.ABC", "XX.ABC..HN", 105)
     np.testing.assert_array_equal(records[0].response.gain, results[0].record.response.gain)

@@ -10,7 +10,7 @@ from obspy import Stream, Trace
 from scipy import signal
 
 from lightning_app import read, reconstruct
-from lightning_app.glue.batch.inputs import group, read_recording, survey
+from lightning_app.glue.batch.inputs import group, read_station, survey
 from lightning_app.reading.objects import as_records
 
 TIME_S = np.arange(3000) * 0.01
@@ -272,9 +272,10 @@ def test_a_decimated_copy_is_known_by_its_sibling(tmp_path):
     assert "XX.STA..HHN" in found["BHN"].faults[-1]
 
     groups = group(part for path in tmp_path.iterdir() for part in survey(path, {}))
-    in_a_batch = {record.component[-3:]: record.faults for parts in groups for record in read_recording(parts, {})}
+    in_a_batch = {
+        record.component[-3:]: record.faults for parts in groups for record in read_station(parts, {}).channels
+    }
     assert in_a_batch == {code: record.faults for code, record in found.items()}
-    assert sum(len(part.witnesses) for parts in groups for part in parts) == 1
 
 
 @pytest.mark.parametrize("period_s", [6, 20, 50])

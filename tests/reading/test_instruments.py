@@ -77,7 +77,11 @@ def test_channel_1_may_be_the_vertical(tmp_path):
     inventory(*entries, path=tmp_path / "station.xml")
     (recording,) = recordings(read(tmp_path))
     assert (horizontals(recording.channels), vertical(recording.channels)) == ((1, 2), 0)
-    assert (recording.site.latitude_deg, recording.site.elevation_m, recording.channels[0].depth_m) == (38, 50, 2)
+    assert (recording.site.latitude_deg, recording.site.elevation_m, recording.channels[0].sensor.depth_m) == (
+        38,
+        50,
+        2,
+    )
 
 
 @pytest.mark.parametrize(("units", "per_si"), [("M/S", 1), ("NM/S", 1e9), ("cm/s", 100), ("um/s", 1e6)])
@@ -166,7 +170,7 @@ def test_nothing_is_converted_twice(tmp_path):
     assert found.units == "unknown" and "2.5" in found.findings[0] and "not in counts" in found.findings[1]
     for options in ({}, {"inventory": stations}):
         (record,) = read(path, units="gal", **options)
-        assert (np.abs(record.values).max(), record.azimuth_deg) == (pytest.approx(3.37), 80)
+        assert (np.abs(record.values).max(), record.sensor.azimuth_deg) == (pytest.approx(3.37), 80)
     with pytest.raises(InputError, match="not in counts"):
         read(trace(np.r_[337 * X, np.tile(1e-3 * Y, 30)]), inventory=stations)
     stations = inventory(entry(response=full_response(10.0)))
@@ -254,7 +258,7 @@ def test_a_sac_header_gives_the_orientation_and_the_event(tmp_path, depth):
     header = {"cmpaz": 15, "cmpinc": 90, "stdp": 3, "evla": 38.1, "evlo": -122, "evdp": depth, "o": 2, "mag": 4.5}
     (recording,) = recordings(read(saved(tmp_path, X, format="SAC", sac=header)))
     ((record,), event) = recording, recording.event
-    assert (record.azimuth_deg, record.dip_deg, record.depth_m, event.depth_km) == (15, 0, 3, 9.5)
+    assert (record.sensor.azimuth_deg, record.sensor.dip_deg, record.sensor.depth_m, event.depth_km) == (15, 0, 3, 9.5)
     assert event.origin_time.timestamp() == (START + 2).timestamp
 
 

@@ -306,14 +306,14 @@ def test_every_channel_is_read_in_si(read_text, name, mark, line_end):
 def test_the_header_gives_directions_processing_and_places(read_text, name):
     angles, corrected, details = HEADERS[name]
     records = read_text(FILES[name][0])
-    assert [(record.azimuth_deg, record.dip_deg) for record in records] == angles
-    assert records[0].corrected is corrected
+    assert [(record.sensor.azimuth_deg, record.sensor.dip_deg) for record in records] == angles
+    assert records[0].source.corrected is corrected
     assert {key: records[0].metadata.get(key) for key in details} == details
 
 
 def test_esm_is_corrected_where_it_states_a_corner(read_text):
     (record,) = read_text(esm().replace("USER5: ", "LOW_CUT_FREQUENCY_HZ: 0.2\nSENSOR_DEPTH_M: 30"))
-    assert (record.corrected, record.metadata["provider_highpass_hz"], record.depth_m) == (True, 0.2, 30)
+    assert (record.source.corrected, record.metadata["provider_highpass_hz"], record.sensor.depth_m) == (True, 0.2, 30)
 
 
 def test_cosmos_counts_are_calibrated_by_their_header(read_text):

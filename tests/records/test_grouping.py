@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from lightning_app import InputError, Record, read
 from lightning_app.reading import as_records
-from lightning_app.records.grouping import recordings
+from lightning_app.records import Sensor, Source
+from lightning_app.records.grouping import recordings, stations
 from lightning_app.records.orientation import horizontals, vertical, why_no_horizontals
 
 NOISE = np.random.default_rng(0).integers(-1000, 1000, 200, dtype=np.int32)
@@ -23,7 +24,7 @@ def stream(*ids):
 
 def channel(component, name="record", dip_deg=None, azimuth_deg=None, **metadata):
     start = datetime(2020, 1, 1, tzinfo=UTC)
-    about = {"start_time": start, "dip_deg": dip_deg, "azimuth_deg": azimuth_deg, "metadata": metadata}
+    about = {"start_time": start, "sensor": Sensor(azimuth_deg, dip_deg), "metadata": metadata}
     return Record(np.zeros(100), 0.01, name=name, component=component, **about)
 
 
@@ -46,11 +47,7 @@ def test_each_instrument_is_a_recording_that_groups_into_itself(records):
     assert {id(record) for recording in found for record in recording} == set(map(id, records))
     for recording in found:
         (again,) = recordings(as_records(recording))
-        assert (again.channels, again.name, again.instrument) == (
-            recording.channels,
-            recording.name,
-            recording.instrument,
-        )
+        assert (again.channels, again.instrument) == (recording.channels, recording.instrument)
 
 
 def test_a_folder_its_files_and_a_stream_are_read_alike(tmp_path):
@@ -82,7 +79,9 @@ def test_a_borehole_a_structure_and_a_corrected_copy():
     building = [channel(f"90 Deg #{floor}", network="CE", station="1", location=str(floor)) for floor in range(5)]
     assert outline(building) == [("record", "CE.1", 5)]
     raw = [channel(name, f"S.{name}", station="S") for name in ("HNE", "HNN")]
-    assert outline([*raw, *(replace(record, corrected=True) for record in raw)]) == [("S", ".S..HN", 2)] * 2
+    assert (
+        outline([*raw, *(replace(record, source=Source(corrected=True)) for record in raw)]) == [("S", ".S..HN", 2)] * 2
+    )
 
 
 @pytest.mark.parametrize("names", ["000 090 DWN", "LON TRA VER", "ENE NNW UP", "HNX HNY HNZ"])
@@ -139,3 +138,19 @@ def test_directions_are_found_by_name_and_never_guessed(names, pair, upright):
 def test_stated_angles_overrule_names(codes, dips_deg, azimuths_deg, pair, upright):
     records = [channel(f"HN{code}", "r", *angles) for code, *angles in zip(codes, dips_deg, azimuths_deg, strict=True)]
     assert (horizontals(records), vertical(records)) == (pair, upright)
+
+
+def test_a_station_holds_the_instruments_of_one_site_at_one_time_and_copies_stay_apart():
+    def at(code, station="S", file="a/x", hour=0):
+        record = channel(f"XX.{station}..{code}", network="XX", station=station, file=file)
+        return replace(record, start_time=record.start_time.replace(hour=hour), dt_s=0.025 if code < "H" else 0.01)
+
+    def outlined(*records):
+        return [[recording.instrument[3:] for recording in station] for station in stations(recordings(records))]
+
+    assert outlined(at("HNE"), at("BHE", file="b/x"), at("HNE", "T"), at("HHE", hour=1)) == [
+        ["S..HN", "S..BH"],
+        ["T..HN"],
+        ["S..HH"],
+    ]
+    assert outlined(at("HNE"), at("BHE"), at("HNE", file="b/x")) == [["S..HN", "S..BH"], ["S..HN"]]

@@ -1,4 +1,4 @@
-"""What 0.1.0 stored still opens, resumes and reruns. make.py wrote the files."""
+"""What 0.1.0 stored still opens, resumes and reruns. make_0_1_0.py wrote the files."""
 
 import shutil
 from pathlib import Path

@@ -7,6 +7,7 @@ import obspy
 import pytest
 
 from lightning_app import InputError, Record, read
+from lightning_app.records import Sensor
 from lightning_app.writing.exports import export
 
 START = datetime(2009, 4, 6, 1, 32, 39, 123456, tzinfo=UTC)
@@ -19,7 +20,16 @@ def record():
     values[100:150] = values[300] = np.nan
     metadata = {"network": "IT", "station": "GSA", "location": "10", "station_latitude": 42.42}
     return Record(
-        values, 1 / 128, None, "m/s2", "acceleration", "quake", "IT.GSA.10.HNE", START, metadata, (), 105.0, 0.0
+        values,
+        1 / 128,
+        None,
+        "m/s2",
+        "acceleration",
+        "quake",
+        "IT.GSA.10.HNE",
+        START,
+        metadata=metadata,
+        sensor=Sensor(105.0, 0.0),
     )
 
 

@@ -5,7 +5,7 @@ import pytest
 from matplotlib.image import imread
 
 from lightning_app import InputError, Record, Result
-from tests.made_up import made_up, small_earthquake
+from tests.made_up import fault, made_up, small_earthquake
 
 
 def test_every_figure_is_written_and_a_name_with_dollars_stays_text(tmp_path):
@@ -53,7 +53,7 @@ def test_periods_beyond_the_filter_are_greyed_out():
 
 
 def test_sloping_rails_slope_and_an_unreliable_channel_says_so():
-    result, _ = made_up(clip=(-np.inf, 5), clip_slope_per_s=0.1, faults=("It is saturated.",), name="a\x1bb")
+    result, _ = made_up(clip=(-np.inf, 5), clip_slope_per_s=0.1, flags=fault("It is saturated."), name="a\x1bb")
     figure = result.plot("record")
     (rail,) = (line for line in figure.axes[0].lines if line.get_label() == "rail")
     np.testing.assert_allclose(rail.get_ydata(), [5, 5 + 0.1 * 599 * 0.02])

@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 
 from lightning_app import InputError, load
-from lightning_app.records import Response
+from lightning_app.records import Finding, Flag, Input, Response, Sensor, Source
 from lightning_app.writing import netcdf
 from tests.made_up import made_up
 
@@ -16,9 +16,9 @@ ABOUT = {
     "name": "<script>Çay",
     "start_time": datetime(2009, 4, 6, 1, 32, 39, 5000, tzinfo=UTC),
     "metadata": {"station": "GSA", "magnitude": 6.3},
-    "findings": ("One gap.",),
-    "azimuth_deg": 15.0,
-    "response": Response(np.array([0.01, 25]), np.array([0.5j, 1])),
+    "flags": (Flag(Finding.REPEATED_ROWS, {"count": 2}),),
+    "sensor": Sensor(15.0, response=Response(np.array([0.01, 25]), np.array([0.5j, 1]))),
+    "source": Source(corrected=True, inputs=(Input("a.csv", "f00"),), inventory=Input("a.xml", "ba4")),
 }
 
 
@@ -44,7 +44,7 @@ def test_xarray_alone_reads_the_documented_layout(tmp_path):
     with xr.open_dataset(result.save(tmp_path / "a.nc")) as dataset:
         assert dataset.ensemble.dims == ("draw", "time")
         assert dataset.psa.dims == ("draw", "damping", "period")
-        assert (dataset.ensemble.units, dataset.pgv.units, dataset.format_version) == ("m/s2", "m/s", 2)
+        assert (dataset.ensemble.units, dataset.pgv.units, dataset.format_version) == ("m/s2", "m/s", 3)
         assert dataset.time[1] == 0.02
         assert dataset.d5_95.dtype == float
         np.testing.assert_array_equal(dataset.filled, result.record.lost)
@@ -77,7 +77,7 @@ def test_newer_foreign_cut_and_absent_files_are_refused(tmp_path):
     (tmp_path / "cut.nc").write_bytes(path.read_bytes()[:9000])
     xr.Dataset({"x": ("t", [1.0])}).to_netcdf(tmp_path / "foreign.nc", engine="h5netcdf")
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 3
+        file.attrs["format_version"] = 4
     causes = {"newer": "upgrade", "cut": "damaged", "foreign": "not a result", "absent": "no result"}
     for name, cause in causes.items():
         with pytest.raises(InputError, match=cause):

@@ -14,12 +14,14 @@ from lightning_app.analysis.recording import RecordingAnalysis
 from lightning_app.glue.commands.flags import as_flag
 from lightning_app.glue.results.results import Results
 from lightning_app.numerics.bands import Band
+from lightning_app.records import Finding, Flag, Sensor
 from lightning_app.records.errors import spelled
 from lightning_app.writing.report import write_report
 from lightning_app.writing.report.event import write_event_page
 from lightning_app.writing.report.waveforms import waveforms
+from lightning_app.writing.tables.estimates import Contents
 from lightning_app.writing.terminal import rotd_lines
-from tests.made_up import small_earthquake
+from tests.made_up import fault, small_earthquake
 
 HOSTILE = "</script><script>window.ran=1</script><img src=x onerror='window.ran=1'>\"%{x}"
 PROVENANCE = {
@@ -42,7 +44,7 @@ def result(lost=slice(0), truth=None, draws=40, dt_s=0.01, **details):
 
 def written(folder, *results, name="record", failures=None, provenance=PROVENANCE):
     analysis = RecordingAnalysis(Recording(tuple(one.record for one in results), name), results)
-    write_report(analysis, ["folder"] * len(results), failures or {}, provenance, folder / "report.html")
+    write_report(Contents(analysis, ["folder"] * len(results), failures or {}, provenance), folder / "report.html")
     return analysis, folder / "report.html"
 
 
@@ -84,10 +86,13 @@ def visit():
 def station(tmp_path_factory, visit):
     """The page and the analysis of a gap on the peak, a weaker complete channel, and a third with hostile names."""
     peak = int(np.abs(small_earthquake()).argmax())
-    about = {"metadata": {"station": HOSTILE, HOSTILE: HOSTILE}, "findings": (HOSTILE,)}
+    about = {
+        "metadata": {"station": HOSTILE, HOSTILE: HOSTILE},
+        "flags": (Flag(Finding.READER_WARNING, {"text": HOSTILE}),),
+    }
     results = [
-        result(slice(peak - 20, peak + 20), component="E", azimuth_deg=90, dip_deg=0, **about),
-        result(truth=small_earthquake(1, 0.3), component="N", azimuth_deg=0, dip_deg=0, **about),
+        result(slice(peak - 20, peak + 20), component="E", sensor=Sensor(90, 0), **about),
+        result(truth=small_earthquake(1, 0.3), component="N", sensor=Sensor(0, 0), **about),
         result(component=HOSTILE, units="<b>u</b>", quantity="unknown", clip=(-np.inf, 2), clip_slope_per_s=0.1),
     ]
     analysis, path = written(tmp_path_factory.mktemp("report"), *results, name=HOSTILE, failures={HOSTILE: HOSTILE})
@@ -244,8 +249,8 @@ def test_waves_have_no_strong_phase(tmp_path):
 
 
 def test_an_unreliable_channel_has_its_reason_and_no_measures_or_fills(tmp_path):
-    pinned = result(slice(100, 200), component="E", faults=("It is pinned to its rail.",))
-    analysis, path = written(tmp_path, pinned, result(component="N", faults=("So is this.",)))
+    pinned = result(slice(100, 200), component="E", flags=fault("It is pinned to its rail."))
+    analysis, path = written(tmp_path, pinned, result(component="N", flags=fault("So is this.")))
     said = words(path)
     assert (
         "E unreliable" in said and "It is pinned to its rail." in said and f"No RotD50. {analysis.why_no_rotd}" in said
@@ -289,7 +294,13 @@ def test_options_are_given_as_the_user_would_type_them(tmp_path):
 
 def test_control_characters_do_not_reach_the_page(tmp_path):
     odd = "a\x1b[2J\u202eb\udcff"
-    channel = result(component=odd, units=odd, quantity="unknown", metadata={odd: odd}, findings=(odd,))
+    channel = result(
+        component=odd,
+        units=odd,
+        quantity="unknown",
+        metadata={odd: odd},
+        flags=(Flag(Finding.READER_WARNING, {"text": odd}),),
+    )
     page = written(tmp_path, channel, name=odd, failures={odd: odd})[1].read_text(encoding="utf-8")
     assert "<h1>a?[2J?b?</h1>" in page and not re.search(r"[\x1b\u202e]|\\u001b|\\u202e", page)
 

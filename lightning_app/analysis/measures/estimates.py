@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from lightning_app.numerics.bands import Band, band
-from lightning_app.numerics.spectra.evolutionary import EvolutionarySpectrum
+from lightning_app.numerics.spectra import EvolutionarySpectrum
 from lightning_app.records import Floats, Mask
 
 _AXIS_UNITS = {"_hz": "Hz", "_s": "s", "": "1"}

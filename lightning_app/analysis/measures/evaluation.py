@@ -1,29 +1,25 @@
 """Putting every draw of an ensemble through measures."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain
-from typing import Any, TypeVar
 
 import numpy as np
 
 from lightning_app.analysis.ensemble import Ensemble
 from lightning_app.analysis.measures.estimates import Estimate, EvolutionaryEstimate
-from lightning_app.analysis.measures.forms import Motion
-from lightning_app.analysis.measures.long_forms import LongMotion, is_long
+from lightning_app.analysis.measures.forms import Forms
 from lightning_app.analysis.measures.registry import MEASURES, Curve, Measure, Scope, density_units
 from lightning_app.analysis.processing.corners import Usable
-from lightning_app.analysis.processing.steps import Processing, acceleration_units, is_seismic, usable_band_hz
+from lightning_app.analysis.processing.steps import Processing, usable_band_hz
 from lightning_app.analysis.settings import Measuring
 from lightning_app.numerics.bands import Tails
+from lightning_app.numerics.draws import Draws, in_memory
 from lightning_app.numerics.spectra import wavelets
 from lightning_app.records import Floats, InputError, Mask
 
 # Every draw's evolutionary PSD is kept at the times by which these shares of the draws' variance have passed.
 INSTANT_SHARES = (0.1, 0.35, 0.65, 0.9)
 INSTANT_DRAWS = 128
-
-AnyMotion = TypeVar("AnyMotion", Motion, LongMotion)
 
 
 class Evaluation:
@@ -52,11 +48,16 @@ class Evaluation:
                 del self.measures[measure.name]
         return {name: self.known[name] for name in names if name in self.known}
 
+    def singles(self) -> dict[str, Estimate]:
+        """Those of one value for each draw. The spectra that every channel has are not computed to find that out."""
+        names = (name for name in {**self.measures, **self.known} if name not in ("psd", "fourier", "psa"))
+        return {name: found for name, found in self.named(names).items() if not found.axes}
+
     def estimates(self, measures: Sequence[Measure], built: bool = False) -> dict[str, Estimate]:
         """In one pass over the draws, so that they are processed once. `built` is for measures that need arrays."""
         if not measures:
             return {}
-        chunks = [_curves(measures, motions) for motions in self._motions(built=built)]
+        chunks = [_curves(measures, channels) for channels in self._forms(built=built)]
         estimates = {}
         for measure in (measure for measure in measures if measure.name in chunks[0]):
             units = measure.units if isinstance(measure.units, str) else measure.units(*self.ensemble.recording)
@@ -71,13 +72,14 @@ class Evaluation:
 
     def applied(self, function: Callable[[Floats], object], acceleration: bool) -> Estimate:
         """A user's function of one draw (channel, time), as a measure."""
-        if acceleration and not all(map(acceleration_units, self.ensemble.recording)):
+        if acceleration and not all(record.acceleration_units for record in self.ensemble.recording):
             raise InputError(
                 "only sound ground motion has an acceleration; give its units, or take the draws as recorded"
             )
 
-        def of_each(*motions: Motion) -> Floats:
-            draws = np.stack([motion.acceleration if acceleration else motion.recorded for motion in motions], axis=1)
+        def of_each(*channels: Forms) -> Floats:
+            chosen = (forms.acceleration if acceleration else forms.recorded for forms in channels)
+            draws = np.stack([np.asarray(each.held) for each in chosen], axis=1)
             values = [np.asarray(function(draw)) for draw in draws]
             if any(each.dtype.kind not in "biuf" or each.shape != values[0].shape for each in values):
                 raise InputError("the function must give real numbers, of the same shape for every draw")
@@ -91,7 +93,7 @@ class Evaluation:
         record, count = self.ensemble.recording.channels[0], self.ensemble.distinct
         columns = np.unique(np.round(self._instants() * wavelets.usual_time_steps(record.values.size)).astype(int))
         total, tails, instants, left = np.zeros(()), Tails(count), [], count
-        for spectrum in chain.from_iterable(motion.epsds() for (motion,) in self._motions(at_most=32)):
+        for spectrum in chain.from_iterable(forms.epsds() for (forms,) in self._forms(at_most=32)):
             drawn = spectrum.density[:left]
             left -= len(drawn)
             if len(drawn):
@@ -105,33 +107,34 @@ class Evaluation:
     def _instants(self) -> Floats:
         """As shares of the duration. With one distinct draw, its energy stands in for the draws' variance."""
         record, first = self.ensemble.recording.channels[0], self.ensemble.draws(slice(1))[0]
-        doubt = (first - first.mean()) ** 2
+        variance = (first - first.mean()) ** 2
         if self.ensemble.distinct > 1:
-            doubt[:] = 0
-            doubt[record.lost] = self.ensemble.fills[0][:INSTANT_DRAWS].var(axis=0)
-        passed = np.cumsum(doubt)
+            variance[:] = 0
+            variance[record.lost] = self.ensemble.fills[0][:INSTANT_DRAWS].var(axis=0)
+        passed = np.cumsum(variance)
         return np.searchsorted(passed, np.multiply(INSTANT_SHARES, passed[-1])) / passed.size
 
-    def _motions(self, at_most: int = 128, built: bool = False) -> Iterator[Sequence[Motion | LongMotion]]:
-        """The distinct draws and then, if there is damage, zero fill: a few at a time, as a motion for each channel."""
+    def _forms(self, at_most: int = 128, built: bool = False) -> Iterator[Sequence[Forms]]:
+        """The distinct draws and then, if there is damage, zero fill: a few at a time, as the forms of each channel."""
         ensemble = self.ensemble
         damaged = any(fills.size for fills in ensemble.fills)
         examples = [ensemble.draws(slice(1), index)[0] for index in range(len(ensemble.fills))]
         channels = list(zip(ensemble.recording, self.processings, ensemble.recording.overlap, examples, strict=True))
 
-        def of(kind: type[AnyMotion], draws: Callable[[int], Any]) -> list[AnyMotion]:
+        def of(draws: Iterable[Draws]) -> list[Forms]:
             return [
-                kind(record, self.settings, processing, draws(index), shared, example)
-                for index, (record, processing, shared, example) in enumerate(channels)
+                Forms(record, self.settings, processing, its_draws, shared, example)
+                for (record, processing, shared, example), its_draws in zip(channels, draws, strict=True)
             ]
 
-        if damaged and not built and all(map(is_long, self.processings)):
-            yield of(LongMotion, ensemble.lazily)
+        places = range(len(channels))
+        if damaged and not built and all(processing.is_long for processing in self.processings):
+            yield of(map(ensemble.lazily, places))
             return
         for rows in ensemble.chunks(at_most=at_most):
-            yield of(Motion, partial(ensemble.draws, rows))
+            yield of(in_memory(ensemble.draws(rows, place)) for place in places)
         if damaged:
-            yield of(Motion, partial(ensemble.zero_filled.draws, slice(1)))
+            yield of(in_memory(ensemble.zero_filled.draws(slice(1), place)) for place in places)
 
     def _usable(self, measure: Measure, axes: dict[str, Floats]) -> Mask | bool:
         if any(record.faults for record in self.ensemble.recording):
@@ -141,16 +144,16 @@ class Evaluation:
         if "frequency_hz" in axes and (measure.name == "fourier" or self.processings[0].removes_response):
             low_hz, high_hz = usable_band_hz(self.processings)
             inside = (axes["frequency_hz"] >= low_hz) & (axes["frequency_hz"] <= high_hz)
-            return inside if is_seismic(self.processings[0].record) else True
-        return measure.name.rpartition("_")[2] not in self.usable.excluded and measure.name not in self.usable.excluded
+            return inside if self.processings[0].record.seismic else True
+        return measure.name.removeprefix("rotd50_").removeprefix("rotd100_") not in self.usable.excluded
 
     def _for_all_draws(self, values: Floats) -> Floats:
         draws = values[: self.ensemble.distinct]
         return draws if len(draws) > 1 else np.broadcast_to(draws, (len(self.ensemble), *draws.shape[1:]))
 
 
-def _curves(measures: Sequence[Measure], motions: Sequence[Motion | LongMotion]) -> dict[str, Curve]:
-    outputs = {function: function(*motions) for function in {measure.function for measure in measures}}
+def _curves(measures: Sequence[Measure], channels: Sequence[Forms]) -> dict[str, Curve]:
+    outputs = {function: function(*channels) for function in {measure.function for measure in measures}}
     curves = {}
     for measure in measures:
         output = outputs[measure.function]

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lightning_app.analysis.ensemble import Ensemble
-from lightning_app.analysis.processing.steps import USABLE_MARGIN, Correction, Processing, is_seismic
+from lightning_app.analysis.processing.steps import USABLE_MARGIN, Correction, Processing
 from lightning_app.analysis.settings import Measuring
 from lightning_app.numerics.ground_motion import kinematics, noise
-from lightning_app.numerics.ground_motion.intensity import HIGHPASS_HZ, check_corner
-from lightning_app.numerics.spectra import stationary
-from lightning_app.records import Floats, Mask, Record, spans
+from lightning_app.numerics.ground_motion.intensity import HIGHPASS_HZ, MEASURES, check_corner
+from lightning_app.numerics.spectra import fourier_amplitude
+from lightning_app.records import Caution, Flag, Floats, Mask, Record, spans
 
 LONGEST_S = 1800.0  # of a record, round its peak, that the choices look at
 TRIAL_DRAWS = 8
@@ -26,26 +26,29 @@ STILL_STRONG = 0.3  # of the largest Fourier amplitude: motion this strong at th
 
 @dataclass(frozen=True)
 class Usable:
-    """The periods at which spectra show the ground, and the names of the measures that do not."""
+    """The periods at which spectra show the ground, and the flags that limit them or spoil some measures."""
 
     shortest_s: float = 0.0
     longest_s: float = np.inf
-    excluded: tuple[str, ...] = ()
-    why_excluded: str = ""
+    flags: tuple[Flag, ...] = ()
+
+    @property
+    def excluded(self) -> tuple[str, ...]:
+        """The names of the measures that are not usable."""
+        return tuple(dict.fromkeys(name for flag in self.flags for name in flag.spoils))
 
     def at(self, periods_s: Floats) -> np.ndarray:
         return (periods_s >= self.shortest_s) & (periods_s <= self.longest_s)
 
     def __and__(self, other: "Usable") -> "Usable":
         shortest_s, longest_s = max(self.shortest_s, other.shortest_s), min(self.longest_s, other.longest_s)
-        excluded = tuple(dict.fromkeys(self.excluded + other.excluded))
-        return Usable(shortest_s, longest_s, excluded, self.why_excluded or other.why_excluded)
+        return Usable(shortest_s, longest_s, tuple(dict.fromkeys(self.flags + other.flags)))
 
 
 def needed(channel: Ensemble) -> Correction:
     """What one channel's own data call for."""
     (record,) = channel.recording
-    if record.corrected and record.response is None:
+    if record.source.corrected and record.response is None:
         return _least_further(channel)
     sensor_hz = 0.0
     if record.response is not None:
@@ -86,26 +89,20 @@ def usable(channel: Ensemble, processing: Processing) -> Usable:
     """An oscillator that is stiffer than all of the motion just follows it, so short periods seldom have a limit."""
     (record,) = channel.recording
     low_hz, high_hz = processing.corners_hz
-    frequency_hz, amplitude = stationary.fourier_amplitude(_excerpt(channel, 1)[0][0], record.dt_s, 3)
+    frequency_hz, amplitude = fourier_amplitude(_excerpt(channel, 1)[0][0], record.dt_s, 3)
     if processing.correction.highpass_hz:  # with its trend, a short record loses all that is slower than itself
         low_hz = max(low_hz, 1 / (record.values.size * record.dt_s))
     cut_short = np.interp(high_hz / USABLE_MARGIN, frequency_hz, amplitude) > STILL_STRONG * amplitude.max()
-    excluded: tuple[str, ...] = ()
-    why = ""
-    if flat_above_hz := record.metadata.get("flat_above_hz"):
+    flags = []
+    if flat_above_hz := record.sensor.flat_above_hz:
         # Velocity and displacement lie mostly below such a sensor's band. The rest does if it shows much there.
-        unseen = amplitude[frequency_hz < float(flat_above_hz)].max(initial=0) > STILL_STRONG * amplitude.max()
-        excluded = ("pgv", "pgd", *(("pga", "arias", "cav", "d5_75", "d5_95") if unseen else ()))
-        why = "only this short-period sensor's sensitivity is known; its full response in a StationXML would give them"
-    if transient_hz := record.metadata.get("transient_below_hz"):  # the slow swing of a sensor that was clipped
-        low_hz, excluded = max(low_hz, float(transient_hz) / USABLE_MARGIN), tuple(dict.fromkeys((*excluded, "pgd")))
-        why = why or "the sensor swung slowly after it clipped"
-    return Usable(
-        float(f"{USABLE_MARGIN / high_hz:.3g}") if cut_short else 0.0,
-        float(f"{1 / (USABLE_MARGIN * low_hz):.3g}") if low_hz else np.inf,
-        excluded,
-        why,
-    )
+        unseen = amplitude[frequency_hz < flat_above_hz].max(initial=0) > STILL_STRONG * amplitude.max()
+        flags.append(Flag(Caution.SENSITIVITY_ONLY, spoils=tuple(MEASURES) if unseen else ("pgv", "pgd")))
+    if transient_hz := record.sensor.transient_below_hz:
+        flags.append(Flag(Caution.SWUNG_AFTER_CLIPPING, spoils=("pgd",), longest_s=1 / transient_hz))
+    shortest_s = max([USABLE_MARGIN / high_hz if cut_short else 0.0, *(flag.shortest_s for flag in flags)])
+    longest_s = min([1 / (USABLE_MARGIN * low_hz) if low_hz else np.inf, *(flag.longest_s for flag in flags)])
+    return Usable(float(f"{shortest_s:.3g}"), float(f"{longest_s:.3g}"), tuple(flags))
 
 
 def _excerpt(channel: Ensemble, count: int) -> tuple[Floats, np.ndarray]:
@@ -113,7 +110,8 @@ def _excerpt(channel: Ensemble, count: int) -> tuple[Floats, np.ndarray]:
     (record,) = channel.recording
     values, half = channel.draws(slice(1))[0], round(LONGEST_S / 2 / record.dt_s)
     peak = int(np.abs(values - values.mean()).argmax())
-    part = slice(max(int(record.missing[:-2].argmin()) if values.size > 2 else 0, peak - half), peak + half + 2)
+    first_seen = int(record.missing[:-2].argmin()) if values.size > 2 else 0
+    part = slice(max(first_seen, peak - half), peak + half + 2)
     draws = np.array([channel.draws(slice(k, k + 1))[0, part].copy() for k in range(min(count, channel.distinct))])
     draws = kinematics.differentiate(draws, record.dt_s) if record.quantity == "velocity" else draws
     return kinematics.detrended(draws), ~record.lost[part]
@@ -133,10 +131,8 @@ def _sparing_slow_motion(usual: Correction, record: Record, draws: Floats, least
     """With a lower corner where the usual one would cut into the motion, as into a near-fault pulse."""
     usual_hz, mean = usual.highpass_hz, draws.mean(axis=0)
     # Weak motion may owe its long periods to noise, which has troughs by chance. A sensor that clipped has its own.
-    strong = (
-        is_seismic(record) and np.abs(kinematics.Filtered(mean, record.dt_s, usual_hz).velocity).max() >= STRONG_M_S
-    )
-    if not strong or usual_hz > HIGHPASS_HZ or "transient_below_hz" in record.metadata:
+    strong = record.seismic and np.abs(kinematics.Filtered(mean, record.dt_s, usual_hz).velocity).max() >= STRONG_M_S
+    if not strong or usual_hz > HIGHPASS_HZ or record.sensor.transient_below_hz:
         return usual
     enough_hz, lowest_hz = noise.slow_corners(mean, record.dt_s, usual_hz, max(usual_hz / MOST_LOWERED, least_hz))
     return Correction("motion" if enough_hz < usual_hz else usual.basis, enough_hz, usual.lowpass_hz, lowest_hz)
@@ -146,7 +142,7 @@ def _least_further(channel: Ensemble) -> Correction:
     """For a provider's corrected record: the least correction with which neither it nor its fills drift."""
     (record,) = channel.recording
     draws = channel.draws(slice(min(TRIAL_DRAWS, channel.distinct)))
-    provider_hz = float(record.metadata.get("provider_highpass_hz", 0))
+    provider_hz = record.source.highpass_hz or 0.0
     usual = Correction("need", max(HIGHPASS_HZ, provider_hz))
     top_hz = _sparing_slow_motion(usual, record, _excerpt(channel, TRIAL_DRAWS)[0], provider_hz / 2).highpass_hz
     lower_hz = (usual.highpass_hz / share for share in (8, 4, 2))

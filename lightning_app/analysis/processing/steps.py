@@ -1,23 +1,26 @@
 """What turns recorded samples into ground motion."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
 
-from lightning_app.numerics.ground_motion import kinematics
-from lightning_app.numerics.ground_motion.superposition import Linear, superposing
-from lightning_app.records import SI_UNITS, Floats, Record
-from lightning_app.records.phrases import listed
+from lightning_app.numerics.draws import Draws, in_memory
+from lightning_app.numerics.ground_motion import kinematics, long_records
+from lightning_app.records import Floats, Record, listed
 
-SLOWEST_ACCELEROGRAM_DT_S = 0.1
 USABLE_MARGIN = 1.25  # between a corner and the periods that it leaves alone, as in the NGA databases
 ANTI_ALIAS = (0.8, 0.9)  # shares of the Nyquist frequency, between which a recorder's filter is not undone but faded
 # The least gain that is divided by. Below its band a sensor falls off gently, and the high-pass holds the noise down.
 WATER_LEVEL_BELOW, WATER_LEVEL_ABOVE = 1e-4, 0.05
+MOST_IMPULSES, MOST_IMPULSE_SAMPLES = 100, 4_000_000  # past which summing is slower than filtering, or too large
+LONG_SAMPLES = 200_000
+REACH_CYCLES = 4  # of the high-pass corner, after which less than 1e-4 is left of the filter's ringing
+FEWEST_REACHES = 16  # in a shorter record, filtering near the gaps saves nothing
 
+Form = Literal["acceleration", "velocity", "displacement"]
 Basis = Literal["off", "provider", "levelled", "need", "noise", "default", "motion", "given"]
 _REASONS: dict[Basis, str] = {
     "need": "The provider has corrected this record, but its fills or its rounding would drift with less of a filter.",
@@ -25,24 +28,6 @@ _REASONS: dict[Basis, str] = {
     "default": "There is too little noise before the event to choose the corner by, so it is the default.",
     "motion": "The usual corner would cut into this record's long periods, so it lies where they have died away.",
 }
-
-
-def is_seismic(record: Record) -> bool:
-    """Whether the record shows ground acceleration or velocity in SI units, and so has intensity measures."""
-    in_si = record.quantity in ("acceleration", "velocity") and record.units == SI_UNITS[record.quantity]
-    return in_si and not record.faults
-
-
-def acceleration_units(record: Record) -> str | None:
-    """None if the record cannot be taken as ground motion.
-
-    A record that states no units gets a response spectrum, labelled "unknown", unless it is known to be
-    something else or is sampled too slowly for an accelerogram.
-    """
-    if is_seismic(record):
-        return SI_UNITS["acceleration"]
-    unstated = record.units == "unknown" and record.quantity in ("acceleration", "unknown")
-    return record.units if unstated and not record.faults and record.dt_s <= SLOWEST_ACCELEROGRAM_DT_S else None
 
 
 @dataclass(frozen=True)
@@ -67,8 +52,7 @@ class Processing:
     correction: Correction
 
     def __reduce__(self) -> tuple:
-        """Pickled without what it has worked out."""
-        return Processing, (self.record, self.correction)
+        return Processing, (self.record, self.correction)  # without what it has worked out
 
     def motion(self, recorded: Floats, detrend: bool = True) -> kinematics.Ground:
         """The acceleration, velocity and displacement of (..., time) values in the record's units."""
@@ -81,9 +65,41 @@ class Processing:
             kinematics.Levelled(values, dt_s) if correction.basis == "levelled" else kinematics.FromRest(values, dt_s)
         )
 
+    def of_draws(self, draws: Draws) -> Callable[[Form], Draws]:
+        """`motion` of completions of the record, for each form. Where the damage is slight, only that is filtered."""
+        if draws.held is None:
+            return partial(self._near_the_gaps, draws, self.motion(draws.reference))
+        if self._impulses is None:
+            ground = self.motion(draws.held)
+            return lambda form: in_memory(getattr(ground, form))
+        weights = np.c_[np.ones(len(draws)), draws.held[:, self.record.lost] - np.nanmean(self.record.values)]
+        return lambda form: in_memory(weights @ getattr(self._impulses, form))
+
+    def _near_the_gaps(self, draws: Draws, reference: kinematics.Ground, form: Form) -> Draws:
+        def of_change(values: Floats) -> Floats:  # gaps hardly change a long record's trend
+            return getattr(self.motion(values, detrend=False), form)
+
+        return long_records.filtered(draws, of_change, self._reach, getattr(reference, form))
+
     @cached_property
-    def motion_of_draws(self) -> Linear:
-        return superposing(self.motion, self.record)
+    def _impulses(self) -> kinematics.Ground | None:
+        """The motion of the record with its lost samples at its mean, and of a unit at each, if they are few."""
+        values, lost = self.record.values, np.flatnonzero(self.record.lost)
+        if not 0 < lost.size <= min(MOST_IMPULSES, MOST_IMPULSE_SAMPLES // values.size):
+            return None
+        filled = np.where(self.record.lost, np.nanmean(values), values)
+        return self.motion(np.vstack([filled, np.arange(values.size) == lost[:, None]]))
+
+    @property
+    def is_long(self) -> bool:
+        """Whether the channel is long, and a gap changes its motion only nearby. With no filter, it drifts on."""
+        local = self.record.acceleration_units is None or 0 < FEWEST_REACHES * self._reach < self.record.values.size
+        return self.record.values.size >= LONG_SAMPLES and local
+
+    @property
+    def _reach(self) -> int:
+        highpass_hz = self.correction.highpass_hz
+        return round(REACH_CYCLES / highpass_hz / self.record.dt_s) if highpass_hz else 0
 
     @property
     def removes_response(self) -> bool:
@@ -92,10 +108,10 @@ class Processing:
     @cached_property
     def corners_hz(self) -> tuple[float, float]:
         """The band that is left, after the provider's filters and the sensor's limits as well."""
-        metadata, correction = self.record.metadata, self.correction
-        lows = [correction.highpass_hz, metadata.get("provider_highpass_hz"), metadata.get("flat_above_hz")]
-        highs = [correction.lowpass_hz, metadata.get("provider_lowpass_hz"), ANTI_ALIAS[0] / (2 * self.record.dt_s)]
-        return max(map(float, filter(None, lows)), default=0.0), min(map(float, filter(None, highs)))
+        source, correction = self.record.source, self.correction
+        lows = [correction.highpass_hz, source.highpass_hz, self.record.sensor.flat_above_hz]
+        highs = [correction.lowpass_hz, source.lowpass_hz, ANTI_ALIAS[0] / (2 * self.record.dt_s)]
+        return max(filter(None, lows), default=0.0), min(filter(None, highs))
 
     def _gain(self, frequency_hz: Floats) -> np.ndarray:
         lowpass_hz, response = self.correction.lowpass_hz, self.record.response

@@ -19,7 +19,7 @@ MOST_RANGES = 3
 
 
 @dataclass(frozen=True)
-class Doubt:
+class Unseen:
     """What the gaps may hide, beyond what the intervals allow for.
 
     Attributes:
@@ -33,8 +33,8 @@ class Doubt:
     onset: bool = False
     refiltered: bool = False
 
-    def __or__(self, other: "Doubt") -> "Doubt":
-        return Doubt(max(self.peak_s, other.peak_s), self.onset or other.onset, self.refiltered or other.refiltered)
+    def __or__(self, other: "Unseen") -> "Unseen":
+        return Unseen(max(self.peak_s, other.peak_s), self.onset or other.onset, self.refiltered or other.refiltered)
 
     def grades(self, name: str, estimate: Estimate) -> np.ndarray:
         """An index into GRADES for each value of the estimate."""
@@ -74,19 +74,19 @@ def graded_damping(response: Estimate) -> int:
     return int(np.abs(response.axes["damping"] - 0.05).argmin())
 
 
-def period_scale(response: Estimate, doubt: Doubt) -> Scale:
+def period_scale(response: Estimate, unseen: Unseen) -> Scale:
     row = graded_damping(response)
     label = f"{100 * response.axes['damping'][row]:g}%-damped {response.label}"
-    return Scale(label, "s", response.axes["period_s"].tolist(), doubt.grades("psa", response)[row].tolist())
+    return Scale(label, "s", response.axes["period_s"].tolist(), unseen.grades("psa", response)[row].tolist())
 
 
-def frequency_scale(psd: Estimate, doubt: Doubt) -> Scale:
+def frequency_scale(psd: Estimate, unseen: Unseen) -> Scale:
     """Graded by the root mean square in each octave, an amplitude like the other graded quantities."""
     powers = np.log2(psd.axes["frequency_hz"][1:])
     # Capped, so that no octave is named for a frequency past the Nyquist frequency.
     octaves, starts = np.unique(np.minimum(powers.round(), np.floor(powers[-1])), return_index=True)
     amplitude = np.sqrt(np.add.reduceat(psd.draws[:, 1:], starts, axis=-1))
-    grades = np.maximum(grade(band(amplitude), WELL_BESIDE_A_PEAK if doubt.peak_s else WELL), doubt.onset)
+    grades = np.maximum(grade(band(amplitude), WELL_BESIDE_A_PEAK if unseen.peak_s else WELL), unseen.onset)
     return Scale("amplitude in the octaves", "Hz", (2**octaves).tolist(), grades.tolist())
 
 

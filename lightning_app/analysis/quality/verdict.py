@@ -6,21 +6,23 @@ from typing import Literal
 
 import numpy as np
 
-from lightning_app.analysis.channel import ChannelAnalysis
+from lightning_app.analysis.ensemble import Ensemble
 from lightning_app.analysis.measures.estimates import Estimate
+from lightning_app.analysis.measures.evaluation import Evaluation
 from lightning_app.analysis.processing.corners import Usable
+from lightning_app.analysis.processing.steps import Processing
 from lightning_app.analysis.quality import grades as grading
-from lightning_app.analysis.quality.grades import GRADES, LIMITS, NOT_USABLE, POORLY, Doubt, Scale
+from lightning_app.analysis.quality.grades import GRADES, LIMITS, NOT_USABLE, POORLY, Scale, Unseen
 from lightning_app.numerics.bands import ENOUGH_DRAWS
 from lightning_app.numerics.ground_motion import hazards
 from lightning_app.numerics.ground_motion.intensity import MEASURES
-from lightning_app.records import Floats, Mask, Record, option, spans
+from lightning_app.records import Caution, Fault, Flag, Floats, Mask, Record, Spans, sentence, spans
 from lightning_app.records.phrases import MOST_SPANS, listed, percent, seconds, stretches
 
 POOR_SHARE = 1 / 3  # of the measures, or of the periods, that makes the whole channel uncertain
 ENERGY_DRAWS = 16
 ENERGY_SAMPLES = 4_000_000  # in all of those draws, so a long record has fewer
-LONG_GAP_S = 2.0
+LONG_GAP_S, LONG_GAP_SHARE = 2.0, 0.1  # the second of the strong phase; a burst could hide in a longer gap
 STEADY_SHARE = 0.7  # a record whose energy takes longer than this share of it to arrive has no strong phase
 HARMFUL_SHARE = 0.1  # of the fills' variance, from which a gap is named
 
@@ -45,7 +47,7 @@ class Grading:
     """
 
     status: Status
-    doubt: Doubt = field(default_factory=Doubt)
+    unseen: Unseen = field(default_factory=Unseen)
     grades: dict[str, int] = field(default_factory=dict)
     scale: Scale | None = None
     determined: dict[int, str] = field(default_factory=dict)
@@ -63,24 +65,32 @@ class Verdict(Grading):
     """One channel's verdict.
 
     Attributes:
-        faults: Why it is unreliable.
+        flags: All that was noticed, from reading on.
         lost: A sentence on the damage.
         strong_phase: One on the damage within the strong phase; empty for a complete, steady record.
         usable: One on the usable periods; empty if the record is not ground motion.
-        cautions: What the intervals do not account for.
         strong_phase_s: When 5% and 95% of the energy have arrived; None for waves, wind and the like.
         strong_phase_lost: The share of the samples between those times, or of them all, that were filled.
         energy_filled: The share of the draws' energy that lies in filled samples.
     """
 
-    faults: Sequence[str]
+    flags: Sequence[Flag]
     lost: str
     strong_phase: str
     usable: str
-    cautions: list[str]
     strong_phase_s: tuple[float, float] | None
     strong_phase_lost: float
     energy_filled: float
+
+    @property
+    def faults(self) -> list[str]:
+        """Why it is unreliable."""
+        return [sentence(flag) for flag in self.flags if isinstance(flag.code, Fault)]
+
+    @property
+    def cautions(self) -> list[str]:
+        """What the intervals do not account for."""
+        return [in_words(flag) for flag in self.flags if isinstance(flag.code, Caution)]
 
     def lines(self) -> list[str]:
         if self.faults:
@@ -89,55 +99,59 @@ class Verdict(Grading):
         return [self.headline, *damage, *super().lines(), *filter(None, [self.usable]), *self.cautions]
 
 
-def judge(channel: ChannelAnalysis) -> Verdict:
-    record = channel.record
-    first_draw, energy, variance = _moments(channel)
+def judge(evaluation: Evaluation, on_the_method: Sequence[Flag] = ()) -> Verdict:
+    """Of one channel."""
+    (processing,), (record,) = evaluation.processings, evaluation.ensemble.recording
+    first_draw, energy, variance = _moments(evaluation.ensemble, processing)
     first, last = np.searchsorted(np.cumsum(energy), np.multiply([0.05, 0.95], energy.sum())).tolist()
     transient = last - first < STEADY_SHARE * energy.size
-    has_phase = record.quantity != "unknown" or (transient and channel.acceleration_units is not None)
+    has_phase = record.quantity != "unknown" or (transient and record.acceleration_units is not None)
     strong_s = (first * record.dt_s, last * record.dt_s) if has_phase else None
     strong_lost = float(record.lost[first : last + 1].mean() if has_phase else record.lost.mean())
     filled = float(energy[record.lost].sum() / energy.sum()) if energy.any() else 0.0
 
     # A steady process has its largest values everywhere, and no one of them carries its measures.
-    has_peak = transient or channel.seismic
+    has_peak = transient or record.seismic
     peaks = hazards.on_peaks(first_draw, record.lost & has_peak, record.dt_s)
     onsets = hazards.on_onsets(first_draw, record.missing)
-    doubt = Doubt(float(np.diff(peaks).max(initial=0) * record.dt_s), bool(len(onsets)), _refiltered(channel))
+    unseen = Unseen(float(np.diff(peaks).max(initial=0) * record.dt_s), bool(len(onsets)), _refiltered(processing))
     if record.faults or not record.lost.any():
         graded = Grading("unreliable" if record.faults else "complete")
     else:
-        graded = grade_all(channel.measures, channel.response or channel.psd, doubt)
+        spectrum = "psa" if record.acceleration_units else "psd"
+        graded = grade_all(evaluation.singles(), evaluation.named([spectrum])[spectrum], unseen)
     cautions = _on_hazards(record, peaks, onsets, (last - first) * record.dt_s)
     if has_phase:
         cautions += _on_events(first_draw, record.dt_s)
-    if transient and channel.seismic:
+    if transient and record.seismic:
         cautions += _on_ends(first_draw, record)
+    if record.units in ("unknown", "counts"):
+        remedy = "inventory" if record.units == "counts" else "units"
+        cautions.append(Flag(Caution.NO_UNITS, {"units": record.units, "remedy": remedy}))
     return Verdict(
         **vars(graded),
-        faults=record.faults,
+        flags=(*record.flags, *evaluation.usable.flags, *cautions, *on_the_method),
         lost=_on_damage(record, variance),
         strong_phase=_on_strong_phase(strong_s, strong_lost, filled if record.lost.any() else None),
-        usable=on_usable(channel.usable) if channel.seismic else "",
-        cautions=cautions + _on_method_and_units(channel),
+        usable=on_usable(evaluation.usable) if record.seismic else "",
         strong_phase_s=strong_s,
         strong_phase_lost=strong_lost,
         energy_filled=filled,
     )
 
 
-def grade_all(measures: Mapping[str, Estimate], spectrum: Estimate, doubt: Doubt) -> Grading:
+def grade_all(measures: Mapping[str, Estimate], spectrum: Estimate, unseen: Unseen) -> Grading:
     """Of damaged channels."""
     if len(spectrum.draws) < ENOUGH_DRAWS:
-        return Grading("not judged", doubt)
-    grades = {name: int(doubt.grades(name, measure)) for name, measure in measures.items()}
-    scale = (grading.period_scale if "period_s" in spectrum.axes else grading.frequency_scale)(spectrum, doubt)
+        return Grading("not judged", unseen)
+    grades = {name: int(unseen.grades(name, measure)) for name, measure in measures.items()}
+    scale = (grading.period_scale if "period_s" in spectrum.axes else grading.frequency_scale)(spectrum, unseen)
     determined = grading.in_words({measures[name].label: level for name, level in grades.items()}, scale)
     families = [[level for level in found if level != NOT_USABLE] for found in (grades.values(), scale.grades)]
     status: Status = "usable with intervals" if any(map(any, families)) else "usable"
     if not any(families) or any(levels.count(POORLY) > POOR_SHARE * len(levels) for levels in families):
         status = "uncertain"
-    return Grading(status, doubt, grades, scale, determined)
+    return Grading(status, unseen, grades, scale, determined)
 
 
 def on_usable(usable: Usable) -> str:
@@ -145,25 +159,28 @@ def on_usable(usable: Usable) -> str:
         periods = f"from {usable.shortest_s:g} s up" if usable.shortest_s else "all, since no filter is known"
     else:
         periods = f"{f'{usable.shortest_s:g}' if usable.shortest_s else 'up'} to {usable.longest_s:g} s"
-    labels = [MEASURES[name][0] for name in usable.excluded]
-    excluded = f" Not usable: {listed(labels)}, since {usable.why_excluded}." if labels else ""
-    return f"Usable periods: {periods}.{excluded}"
+    return f"Usable periods: {periods}."
 
 
-def _refiltered(channel: ChannelAnalysis) -> bool:
-    correction = channel.steps.correction
-    provider_hz = float(channel.record.metadata.get("provider_highpass_hz", 0))
+def in_words(flag: Flag) -> str:
+    """Its sentence, and the measures that it spoils."""
+    labels = [MEASURES[name][0] for name in flag.spoils]
+    return f"{sentence(flag)} Not usable: {listed(labels)}." if labels else sentence(flag)
+
+
+def _refiltered(processing: Processing) -> bool:
+    correction, provider_hz = processing.correction, processing.record.source.highpass_hz or 0.0
     return correction.basis == "need" and correction.highpass_hz > provider_hz / 2
 
 
-def _moments(channel: ChannelAnalysis) -> tuple[Floats, Floats, Floats]:
+def _moments(ensemble: Ensemble, processing: Processing) -> tuple[Floats, Floats, Floats]:
     """(time,) each: the first draw's motion, and the mean square and the variance of the first few."""
-    ensemble = channel.drawn
-    affordable = max(ENERGY_SAMPLES // channel.record.values.size, 2)
+    record = processing.record
+    affordable = max(ENERGY_SAMPLES // record.values.size, 2)
     count, first, total, squares = min(affordable, ENERGY_DRAWS, ensemble.distinct), None, 0.0, 0.0
     for rows in ensemble.chunks(count):
         draws = ensemble.draws(rows)
-        motion = channel.acceleration(draws) if channel.seismic else draws - draws.mean(axis=-1, keepdims=True)
+        motion = processing.motion(draws).acceleration if record.seismic else draws - draws.mean(-1, keepdims=True)
         first = motion[0] if first is None else first
         total, squares = total + motion.sum(axis=0), squares + (motion**2).sum(axis=0)
     energy = np.asarray(squares / count)
@@ -178,9 +195,9 @@ def _on_damage(record: Record, variance: Floats) -> str:
         worst = np.argsort(-harm, kind="stable")[:MOST_SPANS]
         worst = np.sort(worst[harm[worst] >= HARMFUL_SHARE * harm.sum()])
         if len(gaps) == 1:
-            where = f"one gap, {stretches(gaps, record.dt_s)}"
+            where = f"one gap, {stretches(gaps * record.dt_s)}"
         elif len(worst):
-            where = f"{len(gaps):,} gaps; what matters most is {stretches(gaps[worst], record.dt_s)}"
+            where = f"{len(gaps):,} gaps; what matters most is {stretches(gaps[worst] * record.dt_s)}"
         else:
             where = f"{len(gaps):,} gaps of up to {np.diff(gaps).max() * record.dt_s:.3g} s, of which none stands out"
         sentences.append(f"{_count(record.missing)} missing, in {where}.")
@@ -206,63 +223,24 @@ def _on_strong_phase(strong_s: tuple[float, float] | None, lost: float, filled: 
     return " ".join(sentences)
 
 
-def _on_hazards(record: Record, peaks: hazards.Spans, onsets: hazards.Spans, duration_s: float) -> list[str]:
+def _on_hazards(record: Record, peaks: Spans, onsets: Spans, duration_s: float) -> list[Flag]:
     cautions = []
-    if len(onsets):
-        cautions.append(
-            f"An onset is hidden: the motion began within {stretches(onsets, record.dt_s)}, and may have been far "
-            "stronger there than the intervals allow. So nothing is called well determined."
-        )
-    elif len(peaks):
-        cautions.append(
-            f"Samples are lost in the strongest motion ({stretches(peaks, record.dt_s)}), where they could hide a "
-            "larger peak than the intervals allow. So the peak, and all that it could move, is not called well "
-            "determined."
-        )
-    longest_s = np.diff(spans(record.missing)).max(initial=0) * record.dt_s
-    if longest_s >= max(LONG_GAP_S, 0.1 * duration_s):
-        cautions.append(
-            f"The draws take a gap to resemble its surroundings. A burst that began and ended inside the "
-            f"{longest_s:.3g} s gap would leave no trace, and is not in the intervals."
-        )
+    if len(onsets) or len(peaks):
+        code, runs = (Caution.HIDDEN_ONSET, onsets) if len(onsets) else (Caution.HIDDEN_PEAK, peaks)
+        cautions.append(Flag(code, spans_s=tuple(map(tuple, (runs * record.dt_s).tolist()))))
+    longest_s = float(np.diff(spans(record.missing)).max(initial=0) * record.dt_s)
+    if longest_s >= max(LONG_GAP_S, LONG_GAP_SHARE * duration_s):
+        cautions.append(Flag(Caution.LONG_GAP, {"gap_s": longest_s}))
     return cautions
 
 
-def _on_events(motion: Floats, dt_s: float) -> list[str]:
-    quiet = hazards.pauses(motion, dt_s)
-    if not len(quiet):
+def _on_events(motion: Floats, dt_s: float) -> list[Flag]:
+    if not len(quiet := hazards.pauses(motion, dt_s)):
         return []
-    return [
-        f"The record holds {'two' if len(quiet) == 1 else len(quiet) + 1} events, and its durations and energy span "
-        f"{'both' if len(quiet) == 1 else 'them all'}. The first lies within 0 to {quiet[0].mean() * dt_s:.0f} s; "
-        f"measure it alone with {option('end')}."
-    ]
+    return [Flag(Caution.SEVERAL_EVENTS, {"count": len(quiet) + 1}, ((0.0, round(quiet[0].mean() * dt_s)),))]
 
 
-def _on_ends(motion: Floats, record: Record) -> list[str]:
+def _on_ends(motion: Floats, record: Record) -> list[Flag]:
     cut = hazards.cut_short(motion) & ~record.missing[[0, -1]]
     words = [word for word, is_cut in zip(("starts", "ends"), cut, strict=True) if is_cut]
-    if not words:
-        return []
-    return [
-        f"The record {listed(words)} in strong motion. Its measures are those of a part of the event, and its PGD may "
-        "owe much to the cut."
-    ]
-
-
-def _on_method_and_units(channel: ChannelAnalysis) -> list[str]:
-    record, cautions = channel.record, []
-    if record.lost.any() and channel.method != "default":
-        held = "may not hold the truth as often as they claim"
-        if measured := channel.card.get("measured"):
-            held = (
-                f"held {measured['cover']:.0%} of the lost samples and {measured['psd_cover']:.0%} of the PSD, "
-                f"on {measured['on']}"
-            )
-        cautions.append(
-            f"This is not the default model, and its 95% intervals {held}. Test them on this record with gapspec check."
-        )
-    if record.units in ("unknown", "counts"):
-        remedy = option("inventory" if record.units == "counts" else "units")
-        cautions.append(f"The units are {record.units}, so there are no seismic measures. Give {remedy} to get them.")
-    return cautions
+    return [Flag(Caution.CUT_IN_STRONG_MOTION, {"ends": listed(words)})] if words else []

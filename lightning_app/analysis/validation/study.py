@@ -13,9 +13,8 @@ from lightning_app.numerics.bands import band
 from lightning_app.numerics.ground_motion.response_spectra import response_spectrum
 from lightning_app.numerics.scoring.simple_fills import zero_fill
 from lightning_app.numerics.simulators import represent
-from lightning_app.numerics.spectra.evolutionary import EvolutionarySpectrum
+from lightning_app.numerics.spectra import EvolutionarySpectrum, epsd
 from lightning_app.numerics.spectra.stationary import chunks, psd, usual_segment_s
-from lightning_app.numerics.spectra.wavelets import epsd
 from lightning_app.records import InputError, Record
 
 MOTION_PERIODS_S = np.geomspace(0.05, 5, 40)

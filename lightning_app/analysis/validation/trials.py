@@ -10,7 +10,7 @@ import numpy as np
 from lightning_app.analysis.drawing import Drawing
 from lightning_app.analysis.ensemble import Ensemble
 from lightning_app.numerics.ground_motion.response_spectra import response_spectrum
-from lightning_app.numerics.spectra.stationary import Spectrum, psd, usual_segment_s
+from lightning_app.numerics.spectra import Spectrum, psd, usual_segment_s
 from lightning_app.records import Floats, InputError, Mask, Progress, Record, Recording, silent
 
 TOP_SHARE_OF_NYQUIST = 0.8  # where a recorder's filter sets in; the paper stops at 20 Hz, on records at 50 Hz

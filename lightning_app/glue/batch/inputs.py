@@ -1,18 +1,18 @@
-"""What a batch's files hold, without their samples, and which of them make one recording."""
+"""What a batch's files hold, without their samples, and which of them make one station."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from lightning_app.reading import read
-from lightning_app.reading.assembly.siblings import cross_checked, is_decimated_copy, is_saturated
-from lightning_app.reading.companions.search import companions_of, files_named, remembered
+from lightning_app.reading.assembly.channels import NoChannel
+from lightning_app.reading.assembly.siblings import checked
+from lightning_app.reading.companions.search import as_input, companions_of, files_by_hash
 from lightning_app.reading.options import Options
-from lightning_app.records import InputError, Record, Recording
-from lightning_app.records.grouping import Label, named, together
-from lightning_app.writing.manifests import sha256
+from lightning_app.records import Finding, InputError, Record, Recording, Station
+from lightning_app.records.grouping import Label, side_by_side, together
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,6 @@ class Part:
         places: Where its channels come among the file's.
         companions: The path and hash of each StationXML or QuakeML file that was found and used for it.
         recording: The name of the recording, which `group` settles.
-        saturated: Whether a channel of it is clipped.
-        witnesses: The parts of a clipped recording that this is a decimated copy of, which `group` settles too.
         broken_members: For an archive, the error for those of its records that are not whole.
     """
 
@@ -37,8 +35,6 @@ class Part:
     companions: tuple[tuple[Path, str], ...] = ()
     recording: str = ""
     instrument: str = ""
-    saturated: bool = False
-    witnesses: tuple["Part", ...] = ()
     broken_members: str = ""
 
     @property
@@ -46,106 +42,94 @@ class Part:
         return tuple(label.component for label in self.labels)
 
 
-Group = tuple[Part, ...]
+Group = tuple[Part, ...]  # of one recording
+StationFiles = tuple[Group, ...]
 
 # A file is surveyed, and then needed again for each of its recordings, so a process keeps what it read last.
 SAMPLES_KEPT = 4_000_000
 _kept: dict[str, list[Record]] = {}
 
 
-_companion_hash = remembered(files=100_000)(sha256)
-
-
 def survey(path: Path, reading: Mapping[str, Any]) -> list[Part]:
     """Read a file and describe the recordings in it."""
     records = read(path, **reading)
-    used = {record.metadata.get(key) for record in records for key in ("inventory_file", "event_file")}
-    found = [file for file in companions_of(path, reading.get("companions", ())) if file.name in used]
-    companions = tuple((file, _companion_hash(file)) for file in found)
-    broken = str(records[0].metadata.get("broken_members", ""))
-    parts = [
-        replace(part, companions=companions, broken_members=broken and f"{path}: {broken}")
-        for part in describe(path, sha256(path), records)
-    ]
-    _keep(_version(parts[0], reading), records, is_needed_again=len(parts) > 1)
-    return parts
-
-
-def describe(path: Path, digest: str, records: Sequence[Record]) -> list[Part]:
+    used = {file for record in records for file in (record.source.inventory, record.source.catalog) if file}
+    names = {file.file for file in used}
+    found = (file for file in companions_of(path, reading.get("companions", ())) if file.name in names)
+    companions = tuple((file, as_input(file).sha256) for file in found if as_input(file) in used)
+    broken = (f"{path}: {flag.details['errors']}" for flag in records[0].flags if flag.code == Finding.BROKEN_MEMBERS)
+    whole = Part(path, records[0].source.inputs[0].sha256, "", (), (), companions, broken_members=next(broken, ""))
     labels = [Label.of(record, path) for record in records]
-    found, uses = together(labels), Counter[str]()
-    parts = []
-    for members in found:
-        name = members.name if len(found) > 1 else labels[0].name
+    recordings, uses, parts = together(labels), Counter[str](), []
+    for members in recordings:
+        name = members.name if len(recordings) > 1 else labels[0].name
         uses[name] += 1
         unique = name if uses[name] == 1 else f"{name}-{uses[name]}"
         places = tuple(map(labels.index, members.labels))
-        saturated = any(is_saturated(records[place]) for place in places)
-        parts.append(Part(path, digest, unique, members.labels, places, saturated=saturated))
+        parts.append(replace(whole, name=unique, labels=members.labels, places=places))
+    _keep(_version(whole, reading), records, is_needed_again=len(parts) > 1)
     return parts
 
 
-def group(parts: Iterable[Part]) -> list[Group]:
-    """The parts of each recording, in an order that depends only on their paths."""
+def sorted_out(found: Iterable[tuple[Path, list[Part] | Exception]]) -> tuple[list[Part], list[tuple[Path, Exception]]]:
+    """The parts of all files, and their failures. One may lack the chosen channels if another has them."""
+    parts: list[Part] = []
+    failures: list[tuple[Path, Exception]] = []
+    unchosen = []
+    for path, outcome in found:
+        if isinstance(outcome, NoChannel):
+            unchosen.append(outcome)
+        elif isinstance(outcome, Exception):
+            failures.append((path, outcome))
+        else:
+            parts += outcome
+            failures += [(path, InputError(outcome[0].broken_members))] if outcome[0].broken_members else []
+    if unchosen and not parts:
+        raise unchosen[0]
+    return parts, failures
+
+
+def group(parts: Iterable[Part]) -> list[StationFiles]:
+    """The parts of each recording of each station, in an order that depends only on their paths."""
     owners = {label: part for part in sorted(parts, key=lambda part: (part.path, part.name)) for label in part.labels}
+    recordings = together(list(owners))
     groups = [
         tuple(
             replace(part, recording=members.name, instrument=members.instrument)
             for part in dict.fromkeys(owners[label] for label in members.labels)
         )
-        for members in together(list(owners))
+        for members in recordings
     ]
-    saturated = defaultdict(list)
-    for members in groups:
-        if any(part.saturated for part in members):
-            saturated[members[0].labels[0].station].append(members)
-    return [tuple(_witnessed(part, saturated[part.labels[0].station]) for part in members) for members in groups]
+    stations = side_by_side([members.labels for members in recordings])
+    return [tuple(groups[index] for index in indices) for indices in stations]
 
 
-def _witnessed(part: Part, saturated: Sequence[Group]) -> Part:
-    for members in saturated:
-        if any(is_decimated_copy(own, label) for own in part.labels for other in members for label in other.labels):
-            part = replace(part, witnesses=(*part.witnesses, *members))
-    return part
-
-
-def record_name(members: Group) -> str:
-    return members[0].recording
-
-
-def stamp_of(members: Group, stamp: str) -> str:
-    """The settings' stamp with the hashes of companions and witnesses, so that a change in one redoes the recording."""
-    digests = {digest for part in members for _, digest in part.companions}
-    digests |= {witness.sha256 for part in members for witness in part.witnesses}
+def stamp_of(members: Group, station: StationFiles, stamp: str) -> str:
+    """The settings' stamp with the hashes of all else that a recording's numbers may depend on."""
+    digests = {digest for other in station for part in other for _, digest in part.companions}
+    digests |= {part.sha256 for other in station if other is not members for part in other}
     return "+".join([stamp, *sorted(digests)])
 
 
-def files_by_hash(reading: Mapping[str, Any]) -> dict[str, str]:
-    """The options that name files, with each file as its name and hash."""
-    files = {"inventory": files_named(reading.get("inventory"), None), "event": files_named(None, reading.get("event"))}
-    return {
-        name: ", ".join(f"{path.name}@{_companion_hash(path)[:12]}" for path in paths)
-        for name, paths in files.items()
-        if paths
-    }
-
-
-def read_recording(members: Group, reading: Mapping[str, Any]) -> Recording:
-    """A group's recording, with its channels in the order of the parts and their `components`."""
-    channels = []
-    witnesses = dict.fromkeys(witness for part in members for witness in part.witnesses)
-    for part in (*members, *witnesses):
-        version, companions = _version(part, reading), [file for file, _ in part.companions]
-        records = _kept.pop(version, None) or read(part.path, **{**reading, "companions": companions})
-        if len(records) > len(part.places):
-            _keep(version, records, is_needed_again=True)
-        chosen = [records[place] for place in part.places if place < len(records)]
-        if tuple(record.component for record in chosen) != part.components:
-            raise InputError(f"{part.path} changed while it was being read; run the command again")
-        channels += chosen
+def read_station(station: StationFiles, reading: Mapping[str, Any]) -> Station:
+    """With each recording's channels in the order of its parts and their `components`."""
+    recordings = []
+    for members in station:
+        channels = tuple(record for part in members for record in _read_part(part, reading))
+        recordings.append(Recording(channels, members[0].recording, members[0].instrument))
     options = Options(**{name: value for name, value in reading.items() if value is not None})
-    own = cross_checked(channels, options)[: sum(len(part.places) for part in members)]
-    return named(Recording(tuple(own), members[0].recording, members[0].instrument))
+    return checked(Station(tuple(recordings)), options)
+
+
+def _read_part(part: Part, reading: Mapping[str, Any]) -> list[Record]:
+    version, companions = _version(part, reading), [file for file, _ in part.companions]
+    records = _kept.pop(version, None) or read(part.path, **{**reading, "companions": companions})
+    if len(records) > len(part.places):
+        _keep(version, records, is_needed_again=True)
+    chosen = [records[place] for place in part.places if place < len(records)]
+    if tuple(record.component for record in chosen) != part.components:
+        raise InputError(f"{part.path} changed while it was being read; run the command again")
+    return chosen
 
 
 def _version(part: Part, reading: Mapping[str, Any]) -> str:

@@ -1,34 +1,48 @@
-"""One recording, from its files to its folder of results."""
+"""One station, from its files to its recordings' folders of results."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from lightning_app.glue.batch.inputs import Group, read_recording, record_name, stamp_of
+from lightning_app.glue.batch.inputs import Group, StationFiles, read_station, stamp_of
 from lightning_app.glue.batch.settings import Settings
+from lightning_app.glue.batch.workers import attempt
 from lightning_app.glue.reconstruction import analysed
 from lightning_app.records import Progress, silent
 from lightning_app.writing.folder.recording import write_recording
 from lightning_app.writing.manifests import Manifest
 
-DRAWING_SHARE = 0.4  # of the time, for the progress bar
+DRAWING_SHARE, WRITING_SHARE = 0.4, 0.6  # of the time, for the progress bar
 
 
-def planned(members: Group, settings: Settings) -> Manifest:
+class Job(NamedTuple):
+    """A recording that is to be written."""
+
+    plan: Manifest
+    home: Path
+
+
+def planned(members: Group, station: StationFiles, settings: Settings) -> Manifest:
     parts = [([str(part.path), part.sha256, part.name], part.components) for part in members]
-    plan = Manifest.planned(record_name(members), parts, stamp_of(members, settings.stamp), settings.selection)
-    return replace(plan, outputs=settings.files)
+    plan = Manifest.planned(members[0].recording, parts, stamp_of(members, station, settings.stamp))
+    return replace(plan, selection=settings.selection, outputs=settings.files)
 
 
-def process(members: Group, folder: Path, settings: Settings, progress: Progress = silent) -> Manifest:
-    """Write the recording's folder whole, unless every channel fails. The rows of the manifest say which did."""
-    recording = read_recording(members, settings.reading)
-    fills = settings.drawing.fills(recording, lambda share: progress(DRAWING_SHARE * share))
-    inputs = [{"file": part.path.name, "sha256": part.sha256} for part in members]
-    return write_recording(
-        analysed(recording, fills, settings.drawing, settings.measuring),
-        folder,
-        settings.outputs,
-        {"inputs": inputs, **settings.provenance},
-        planned(members, settings),
-        progress=lambda share: progress((1 - DRAWING_SHARE) * share),
-    )
+def process(
+    files: StationFiles, jobs: Mapping[int, Job], settings: Settings, progress: Progress = silent
+) -> dict[int, Manifest | Exception]:
+    """Do the jobs, which go by their recordings' indices. One's failure costs no other's result."""
+    station = read_station(files, settings.reading)
+
+    def written(index: int) -> Manifest:
+        recording = station.recordings[index]
+        fills = settings.drawing.fills(recording, lambda share: progress(DRAWING_SHARE * share))
+        analysis = analysed(recording, fills, settings.drawing, settings.measuring, settings.reading)
+        plan, home = jobs[index]
+        return write_recording(
+            analysis, home, settings.outputs, plan, {}, lambda share: progress(WRITING_SHARE * share)
+        )
+
+    return {index: attempt(partial(written, index)) for index in jobs}

@@ -3,21 +3,21 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
-from lightning_app.glue.batch.inputs import Group, Part, group, survey
-from lightning_app.glue.batch.job import planned, process
+from lightning_app.glue.batch.inputs import StationFiles, group, sorted_out, survey
+from lightning_app.glue.batch.job import Job, planned, process
 from lightning_app.glue.batch.settings import Settings
 from lightning_app.glue.batch.workers import Workers, reason
-from lightning_app.reading.assembly.channels import NoChannel
 from lightning_app.reading.companions.search import files_named, gather
 from lightning_app.records import InputError
 from lightning_app.writing import manifests
 from lightning_app.writing.atomic import DiskFull
-from lightning_app.writing.folder.overview import is_overview, write_overview
+from lightning_app.writing.folder.overview import write_overview
 from lightning_app.writing.tables.summary import Row, rows_of
 
 
@@ -42,20 +42,23 @@ def run_batch(
     `announce` is called with each outcome as it comes, and with the number of records.
     """
     named = settings.reading.get("inventory"), settings.reading.get("event")
-    files, companions = gather(paths, *named, skip=_is_output)
+    files, companions = gather(paths, *named)
     protected = [*files, *companions, *files_named(*named), Path(settings.drawing.name).resolve()]
     outcomes: list[Finished] = []
     # The lock is taken only once there is something to write, but let go after the workers have ended.
     with ExitStack() as last:
         try:
             with workers:
-                groups, outcomes = _survey(sorted(files), {**settings.reading, "companions": companions}, workers)
+                stations, outcomes = _survey(sorted(files), {**settings.reading, "companions": companions}, workers)
+                plans = [planned(members, station, settings) for station in stations for members in station]
                 for outcome in outcomes:
-                    announce(outcome, len(groups))
+                    announce(outcome, len(plans))
                 last.enter_context(manifests.held(out))
-                homes = _homes([planned(members, settings) for members in groups], out, settings, protected)
-                for outcome in _reconstruct(groups, homes, settings, workers):
-                    announce(outcome, len(groups))
+                jobs = map(Job, plans, _homes(plans, out, settings, protected))
+                for outcome in _reconstruct(
+                    [(each, [*islice(jobs, len(each))]) for each in stations], settings, workers
+                ):
+                    announce(outcome, len(plans))
                     outcomes.append(outcome)
         except (DiskFull, KeyboardInterrupt):
             if any(outcome.folder for outcome in outcomes):  # the tables must not go on showing what these replaced
@@ -79,24 +82,15 @@ def _homes(plans: Sequence[manifests.Manifest], out: Path, settings: Settings, p
     return homes
 
 
-def _survey(files: Sequence[Path], reading: dict[str, Any], workers: Workers) -> tuple[list[Group], list[Finished]]:
-    parts: list[Part] = []
-    unread, unchosen = [], []
+def _survey(
+    files: Sequence[Path], reading: dict[str, Any], workers: Workers
+) -> tuple[list[StationFiles], list[Finished]]:
     surveys = workers.run(survey, [(file, reading) for file in files])
-    for index, found in tqdm(surveys, "reading", len(files), leave=False, unit="file", disable=None, delay=1):
-        if not isinstance(found, Exception):
-            parts += found
-            if found[0].broken_members:
-                unread.append(_failure(files[index], found[0].broken_members))
-        elif len(files) == 1:
-            raise InputError(reason(found)) from found
-        elif isinstance(found, NoChannel):
-            unchosen.append(found)
-        else:
-            unread.append(_failure(files[index], reason(found)))
-    if unchosen and not parts:
-        raise unchosen[0]
-    return group(parts), unread
+    shown = tqdm(surveys, "reading", len(files), leave=False, unit="file", disable=None, delay=1)
+    parts, failures = sorted_out((files[index], found) for index, found in shown)
+    if len(files) == 1 and not parts:
+        raise InputError(reason(failures[0][1]))
+    return group(parts), [_failure(file, reason(error)) for file, error in failures]
 
 
 def _failure(file: Path, error: str) -> Finished:
@@ -105,31 +99,30 @@ def _failure(file: Path, error: str) -> Finished:
 
 
 def _reconstruct(
-    groups: Sequence[Group], homes: Sequence[Path], settings: Settings, workers: Workers
+    stations: Sequence[tuple[StationFiles, Sequence[Job]]], settings: Settings, workers: Workers
 ) -> Iterator[Finished]:
-    waiting = []
-    for members, home in zip(groups, homes, strict=True):
-        plan = planned(members, settings)
-        if earlier := manifests.finished(home, plan):
-            manifest = replace(earlier, inputs=plan.inputs)
-            if manifest != earlier:  # the inputs have moved
-                manifests.write_manifest(home, manifest)
-            yield Finished(manifest, home, skipped=True)
-        else:
-            waiting.append((members, home, settings))
+    tasks = []
+    for files, jobs in stations:
+        waiting = {}
+        for index, (plan, home) in enumerate(jobs):
+            if earlier := manifests.finished(home, plan):
+                if earlier.inputs != plan.inputs:  # they have moved
+                    manifests.write_manifest(home, earlier := replace(earlier, inputs=plan.inputs))
+                yield Finished(earlier, home, skipped=True)
+            else:
+                waiting[index] = Job(plan, home)
+        tasks += [(files, waiting, settings)] if waiting else []
     layout = "{percentage:3.0f}%|{bar}| {n:.0f}/{total} records [{elapsed}<{remaining}]"
-    with tqdm(total=len(waiting), bar_format=layout, leave=False, disable=None, miniters=0, smoothing=0) as bar:
-        results = workers.run(process, waiting, threaded=len(groups) == 1, progress=bar.update)
-        for done, (index, found) in enumerate(results, 1):
-            bar.update(done - bar.n)
-            if isinstance(found, DiskFull):
-                raise found
-            members, home, _ = waiting[index]
-            if isinstance(found, Exception):
-                plan = planned(members, settings)
-                found = replace(plan, rows=[row | {"status": "failed", "error": reason(found)} for row in plan.rows])
-            yield Finished(found, home)
-
-
-def _is_output(path: Path) -> bool:
-    return (path / manifests.MANIFEST).exists() or is_overview(path)
+    total, done, alone = sum(len(task[1]) for task in tasks), 0, [len(jobs) for _, jobs in stations] == [1]
+    with tqdm(total=total, bar_format=layout, leave=False, disable=None, miniters=0, smoothing=0) as bar:
+        for number, outcomes in workers.run(process, tasks, threaded=alone, progress=bar.update):
+            for index, (plan, home) in tasks[number][1].items():
+                bar.update((done := done + 1) - bar.n)
+                found = outcomes if isinstance(outcomes, Exception) else outcomes[index]
+                if isinstance(found, DiskFull):
+                    raise found
+                if isinstance(found, Exception):
+                    found = replace(
+                        plan, rows=[row | {"status": "failed", "error": reason(found)} for row in plan.rows]
+                    )
+                yield Finished(found, home)

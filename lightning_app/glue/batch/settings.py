@@ -7,13 +7,10 @@ from functools import cached_property
 from typing import Any
 
 import lightning_app
-from lightning_app.analysis.drawing import Drawing
-from lightning_app.analysis.settings import Measuring
-from lightning_app.glue.batch.inputs import files_by_hash
+from lightning_app.analysis import Drawing, Measuring
+from lightning_app.glue.reconstruction import plain_options
 from lightning_app.records import InputError, option
 from lightning_app.writing.folder.recording import Outputs
-
-_LEFT_OUT = ("figures", "flatfile_only")  # which choose among the files, and change nothing in them
 
 
 @dataclass(frozen=True)
@@ -32,31 +29,17 @@ class Settings:
             )
 
     @cached_property
-    def provenance(self) -> dict[str, Any]:
-        """As plain values. Files appear by name and hash, so that a changed one counts and a moved one does not."""
-        outputs = {name: value for name, value in asdict(self.outputs).items() if value and name not in _LEFT_OUT}
-        options = {**self.reading, "apart": self.drawing.apart or None, **self.measuring.given, **outputs}
-        options |= files_by_hash(self.reading)
-        given = {name: value for name, value in options.items() if value not in (None, (), [])}
-        return {
-            "version": lightning_app.__version__,
-            "model": self.drawing.model,
-            "draws": self.drawing.draws,
-            "seed": self.drawing.seed,
-            # JSON has no infinity, which an open-ended --clip is.
-            "options": json.loads(json.dumps(given, default=str), parse_constant=str),
-        }
-
-    @property
     def selection(self) -> dict[str, Any]:
         """The options that choose a part of a file."""
-        options = self.provenance["options"]
+        options = plain_options(self.reading, self.drawing)
         return {name: options[name] for name in ("channels", "start", "end") if name in options}
 
     @cached_property
     def stamp(self) -> str:
-        options = {name: value for name, value in self.provenance["options"].items() if name not in vars(self.outputs)}
-        return hashlib.sha256(json.dumps(self.provenance | {"options": options}, sort_keys=True).encode()).hexdigest()
+        """A hash of all that decides the numbers."""
+        drawing, options = self.drawing, plain_options(self.reading, self.drawing) | self.measuring.given
+        deciding = [lightning_app.__version__, drawing.model, drawing.draws, drawing.seed, options]
+        return hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()
 
     @property
     def files(self) -> dict[str, Any]:

@@ -94,7 +94,7 @@ class Workers:
                 threading.Thread(target=self._join_in, args=(waiting, results), daemon=True).start()
             for _ in tasks:
                 if jobs == 1 and results.empty() and (taken := _take(waiting)):
-                    yield taken[0], _attempt(partial(function, *tasks[taken[0]], **here))
+                    yield taken[0], attempt(partial(function, *tasks[taken[0]], **here))
                 else:
                     yield results.get()
 
@@ -110,7 +110,7 @@ class Workers:
 
         def feed() -> None:
             while taken := _take(waiting):
-                results.put((taken[0], _attempt(partial(self._in_another_process, taken[1]))))
+                results.put((taken[0], attempt(partial(self._in_another_process, taken[1]))))
 
         for _ in range(processes):
             threading.Thread(target=feed, daemon=True).start()
@@ -133,7 +133,7 @@ def _take(waiting: deque[T]) -> T | None:
         return None
 
 
-def _attempt(call: Callable[[], T]) -> T | Exception:
+def attempt(call: Callable[[], T]) -> T | Exception:
     try:
         return call()
     except SystemExit as error:

@@ -10,8 +10,7 @@ from importlib import import_module
 
 import lightning_app
 from lightning_app.glue.commands.flags import as_flag
-from lightning_app.records import InputError
-from lightning_app.records.errors import spelled
+from lightning_app.records import InputError, spelled
 from lightning_app.writing.names import printable
 
 # name: (module with `main(command, arguments) -> exit status`, summary)

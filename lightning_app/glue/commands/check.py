@@ -7,15 +7,14 @@ from typing import Any
 
 from tqdm import tqdm
 
-from lightning_app.analysis.drawing import Drawing
+from lightning_app.analysis import Drawing
 from lightning_app.analysis.validation.tallies import Check
 from lightning_app.glue.checking import check
 from lightning_app.glue.commands.options import add_network_options
 from lightning_app.numerics.scoring.hiding import PATTERNS, Hiding, patterns_for
 from lightning_app.reading import read
 from lightning_app.reading.options import add_reading_options, reading_options
-from lightning_app.records import InputError, Recording
-from lightning_app.records.grouping import recordings
+from lightning_app.records import InputError, Recording, recordings
 from lightning_app.writing.figures.checks import check_table, write_checks
 from lightning_app.writing.names import new_folder
 
@@ -70,12 +69,8 @@ def _parser(command: str) -> argparse.ArgumentParser:
     add("files", nargs="+", type=Path, metavar="FILE", help="damaged or complete records")
     add("--out", type=Path, default=Path("checks"), metavar="DIR", help="default: %(default)s")
     add_network_options(parser)
-    add(
-        "--pattern",
-        choices=PATTERNS,
-        action="append",
-        help="the damage to do; may be repeated (default: like the record's own, or random and gaps if it has none)",
-    )
+    usual = "like the record's own, or random and gaps if it has none"
+    add("--pattern", choices=PATTERNS, action="append", help=f"the damage to do; may be repeated (default: {usual})")
     add("--share", type=float, default=0.3, help="the share that random and gaps lose (default: %(default)s)")
     add("--gaps", type=int, default=10, metavar="N", help="the number of gaps (default: %(default)s)")
     add("--rail", type=float, default=0.6, help="clip at this share of the rails or peak (default: %(default)s)")

@@ -38,13 +38,8 @@ def main(command: str, arguments: Sequence[str]) -> int:
     complete = accelerogram()
     record = damaged(complete)
     with tqdm(total=1.0, desc="reconstructing", bar_format="{l_bar}{bar}| {elapsed}", leave=False, disable=None) as bar:
-        results = reconstruct(
-            [record],
-            draws=options.draws,
-            seed=options.seed,
-            method=options.method,
-            progress=lambda share: bar.update(0.6 * share),
-        )
+        drawing = {name: getattr(options, name) for name in ("draws", "seed", "method")}
+        results = reconstruct([record], progress=lambda share: bar.update(0.6 * share), **drawing)
         bar.set_description("drawing")
         (report,) = results.write(options.out, {record.component: complete.values})
     (result,) = results
@@ -93,10 +88,8 @@ def comparison(result: Result, truth: Result) -> str:
     draws, true = result.ensemble[:, lost], truth.ensemble[0, lost]
     error, zero_error = (np.abs(fill - true).mean() for fill in (draws.mean(axis=0), result.zero_filled[lost]))
     lines.append(f"{'Lost samples (m/s2)':<24}{covered(draws, true).mean():>22.0%}{error:>22.3g}{zero_error:>11.3g}")
-    for label, ours, theirs, decibels in [
-        ("PSD", result.psd, truth.psd, 10),
-        ("PSA", result.response, truth.response, 20),
-    ]:
+    spectra = {"PSD": (result.psd, truth.psd, 10), "PSA": (result.response, truth.response, 20)}
+    for label, (ours, theirs, decibels) in spectra.items():
         assert ours and theirs
         true = theirs.draws[0]
         error, zero_error = (decibels * np.abs(np.log10(x / true)).mean() for x in (ours.band.median, ours.zero_fill))

@@ -20,16 +20,9 @@ from lightning_app.writing.tables.estimates import SUMMARY
 
 
 def main(command: str, arguments: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog=f"gapspec {command}",
-        description="Draw new motions from a result's evolutionary PSD, for Monte Carlo analysis.",
-    )
-    parser.add_argument(
-        "result",
-        type=Path,
-        metavar="RESULT",
-        help="a record's folder, for its channels together; or one's folder or result.nc",
-    )
+    description = "Draw new motions from a result's evolutionary PSD, for Monte Carlo analysis."
+    parser = argparse.ArgumentParser(prog=f"gapspec {command}", description=description)
+    parser.add_argument("result", type=Path, metavar="RESULT", help="a record's or a channel's folder, or a result.nc")
     parser.add_argument("--out", type=Path, default=Path("generated"), metavar="DIR", help="default: %(default)s")
     parser.add_argument("--draws", "--count", type=int, default=20, metavar="N", help="motions (default: 20)")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")

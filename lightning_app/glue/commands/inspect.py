@@ -4,17 +4,17 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lightning_app.glue.batch.inputs import Part, group, read_recording, survey
-from lightning_app.reading.assembly.channels import NoChannel
+from lightning_app.glue.batch.inputs import Part, group, read_station, sorted_out, survey
+from lightning_app.glue.batch.workers import attempt, reason
 from lightning_app.reading.companions.search import gather
 from lightning_app.reading.options import add_reading_options, reading_options
-from lightning_app.records import G_M_S2, SI_UNITS, InputError, Record, Recording, option
-from lightning_app.records.grouping import Label
+from lightning_app.records import G_M_S2, SI_UNITS, Label, Record, Recording, option
 from lightning_app.writing.names import printable
 
 
@@ -29,21 +29,10 @@ def main(command: str, arguments: Sequence[str]) -> int:
     options = reading_options(given)
     files, options["companions"] = gather(given.files, given.inventory, given.event)
     as_typed = {path.parent.resolve() / path.name: path for path in given.files}
-    parts: list[Part] = []
-    failures: list[str] = []
-    unchosen = []
-    for path in (as_typed.get(file, file) for file in files):
-        try:
-            parts += survey(path, options)
-            failures += filter(None, [parts[-1].broken_members])
-        except NoChannel as error:
-            unchosen.append(error)
-        except InputError as error:
-            failures.append(str(error))
-    for failure in failures:
-        print(f"gapspec {command}: {printable(failure)}", file=sys.stderr)
-    if unchosen and not parts:
-        raise unchosen[0]
+    paths = [as_typed.get(file, file) for file in files]
+    parts, failures = sorted_out((path, attempt(partial(survey, path, options))) for path in paths)
+    for _, error in failures:
+        print(f"gapspec {command}: {printable(reason(error))}", file=sys.stderr)
     by_file = _described(parts, options)
     if not given.json:
         for channels in by_file:
@@ -56,9 +45,9 @@ def main(command: str, arguments: Sequence[str]) -> int:
 def _described(parts: list[Part], options: dict[str, Any]) -> list[list[dict[str, Any]]]:
     """Each file's channels, as a batch reads them: with what the station's other files show about them."""
     by_file: dict[Path, dict[int, dict[str, Any]]] = {part.path: {} for part in parts}
-    for members in group(parts):
-        places = [(part.path, place) for part in members for place in part.places]
-        for (path, place), record in zip(places, read_recording(members, options), strict=True):
+    for station in group(parts):
+        places = [(part.path, place) for members in station for part in members for place in part.places]
+        for (path, place), record in zip(places, read_station(station, options).channels, strict=True):
             by_file[path][place] = describe(record, path)
     return [[channels[place] for place in sorted(channels)] for channels in by_file.values()]
 
@@ -66,7 +55,7 @@ def _described(parts: list[Part], options: dict[str, Any]) -> list[list[dict[str
 def describe(record: Record, path: Path) -> dict[str, Any]:
     details = dict(record.metadata)
     known = record.values[~record.missing]
-    if known.size and details.get("baseline") == "uncorrected":
+    if known.size and record.source.raw:
         known = known - known.mean()
     peak = float(np.abs(known).max()) if known.size else None
     return {
@@ -75,9 +64,7 @@ def describe(record: Record, path: Path) -> dict[str, Any]:
         "record": record.name,
         "component": record.component,
         "instrument": Label.of(record).instrument or None,
-        "azimuth_deg": record.azimuth_deg,
-        "dip_deg": record.dip_deg,
-        "depth_m": record.depth_m,
+        **record.sensor.position,
         "flat_band_hz": record.response and record.response.flat_band_hz,
         "epicentral_distance_km": Recording((record,)).epicentral_distance_km,
         "start_time": record.start_time and record.start_time.isoformat(),
@@ -91,6 +78,7 @@ def describe(record: Record, path: Path) -> dict[str, Any]:
         "missing_samples": int(record.missing.sum()),
         "clipped_samples": int(record.clipped.sum()),
         "rails": record.clip and [rail if np.isfinite(rail) else None for rail in record.clip],
+        "flags": [flag.code for flag in record.flags],
         "findings": record.findings,
         "faults": record.faults,
         "details": details,
@@ -104,9 +92,12 @@ def _lines(channels: list[dict[str, Any]]) -> list[str]:
     title = [first["format"], *([_event(first), *instruments] if one_record else [])]
     lines = [f"{first['file']}: {'; '.join(filter(None, title))}"]
     for channel in channels:
+        counts = {kind: channel[f"{kind}_samples"] for kind in ("missing", "clipped")}
+        lost = [f"{count:,} {kind} ({count / channel['samples']:.1%})" for kind, count in counts.items() if count]
+        damage = ", ".join(lost) or ("unreliable" if channel["faults"] else "no damage")
         lines.append(
             f"  {channel['component']}: {channel['samples']:,} samples at {1 / channel['dt_s']:.6g} Hz "
-            f"({channel['samples'] * channel['dt_s']:.6g} s), {_peak(channel)}; {_damage(channel)}"
+            f"({channel['samples'] * channel['dt_s']:.6g} s), {_peak(channel)}; {damage}"
         )
         faults = [f"Unreliable: {fault}" for fault in channel["faults"]]
         lines += [f"    {line}" for line in (_sensor(channel), *faults, *channel["findings"]) if line]
@@ -149,9 +140,3 @@ def _peak(channel: dict[str, Any]) -> str:
         return f"{text}m/s2 ({channel['peak'] / G_M_S2:.3g} g)"
     text += "in unknown units" if channel["units"] == "unknown" else channel["units"]
     return text if channel["quantity"] == "unknown" else f"{text} of {channel['quantity']}"
-
-
-def _damage(channel: dict[str, Any]) -> str:
-    counts = {kind: channel[f"{kind}_samples"] for kind in ("missing", "clipped")}
-    parts = [f"{count:,} {kind} ({count / channel['samples']:.1%})" for kind, count in counts.items() if count]
-    return ", ".join(parts) or ("unreliable" if channel["faults"] else "no damage")

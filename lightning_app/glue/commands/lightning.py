@@ -34,8 +34,7 @@ from lightning_app.glue.training.runs import (
 )
 from lightning_app.networks import checkpoints
 from lightning_app.networks.papers.windowed import WindowImputer
-from lightning_app.records import InputError
-from lightning_app.records.errors import spelled
+from lightning_app.records import InputError, spelled
 from lightning_app.writing.names import safe_name
 
 TRAINER_DEFAULTS = {

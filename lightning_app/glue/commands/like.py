@@ -11,8 +11,7 @@ from lightning_app.analysis.likeness import scenario_of, settings_like
 from lightning_app.networks.checkpoints import SHIPPED
 from lightning_app.reading import read
 from lightning_app.reading.options import add_reading_options, reading_options
-from lightning_app.records import InputError, option
-from lightning_app.records.grouping import recordings
+from lightning_app.records import InputError, option, recordings
 
 HELP = (
     "--like FILE simulates that record's rate, magnitude, distance, site, band and noise. It takes the reading options "

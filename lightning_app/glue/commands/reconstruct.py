@@ -3,7 +3,6 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -24,22 +23,19 @@ def main(command: str, arguments: Sequence[str]) -> int:
     check_out(options.out)
 
     # Only now, so that --help and mistakes are answered at once.
-    from lightning_app.analysis.drawing import Drawing
-    from lightning_app.analysis.settings import Measuring
+    from lightning_app.analysis import Drawing, Measuring
     from lightning_app.glue.batch.run import run_batch
     from lightning_app.glue.batch.settings import Settings
     from lightning_app.glue.batch.workers import Workers
+    from lightning_app.glue.reconstruction import fields_of
     from lightning_app.writing.folder.recording import Outputs
 
     for name in ("periods_s", "dampings"):
         if lists := getattr(options, name):
             setattr(options, name, sorted(set().union(*lists)))
 
-    def chosen(kind: Any) -> Any:
-        values = {field.name: getattr(options, field.name, None) for field in fields(kind)}
-        return kind(**{name: value for name, value in values.items() if value is not None})
-
-    settings = Settings(reading_options(options), chosen(Drawing), chosen(Measuring), chosen(Outputs))
+    drawing, measuring, outputs = (kind(**fields_of(kind, vars(options))) for kind in (Drawing, Measuring, Outputs))
+    settings = Settings(reading_options(options), drawing, measuring, outputs)  # type: ignore[arg-type]
     outcomes, overview = run_batch(
         options.files, options.out, settings, Workers(options.jobs, options.scheduler), _announce
     )
@@ -102,23 +98,11 @@ def _parser(command: str) -> argparse.ArgumentParser:
     add("--seed", type=int, default=0, metavar="N", help="(default: 0)")
 
     add = parser.add_argument_group("measures").add_argument
-    add(
-        "--periods",
-        dest="periods_s",
-        nargs="+",
-        type=numbers,
-        metavar="S",
-        help="of the response spectrum (default: 0.01 to 10 s)",
-    )
-    add("--damping", dest="dampings", nargs="+", type=numbers, metavar="RATIO", help="one or more (default: 0.05)")
-    add(
-        "--measures",
-        dest="more_measures",
-        action="extend",
-        nargs="+",
-        metavar="NAME",
-        help="more of them: coherence, transfer, hv, modes, waves, turbulence",
-    )
+    several: dict[str, Any] = {"nargs": "+", "type": numbers}
+    add("--periods", dest="periods_s", metavar="S", help="of the response spectrum (default: 0.01 to 10 s)", **several)
+    add("--damping", dest="dampings", metavar="RATIO", help="one or more (default: 0.05)", **several)
+    more = "more of them: coherence, transfer, hv, modes, waves, turbulence"
+    add("--measures", dest="more_measures", action="extend", nargs="+", metavar="NAME", help=more)
     add("--segment", dest="segment_s", type=float, metavar="S", help="of the PSD (default: from the record)")
 
     add = parser.add_argument_group("processing", "By default the corners are chosen from the record.").add_argument

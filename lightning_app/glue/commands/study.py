@@ -12,8 +12,7 @@ from lightning_app.glue.commands.options import add_worker_options
 from lightning_app.glue.settings_files import CONFIG_DIR, as_setting, built, configurable, resolved
 from lightning_app.glue.study import cells
 from lightning_app.glue.study.plan import Study
-from lightning_app.records import InputError
-from lightning_app.records.errors import spelled
+from lightning_app.records import InputError, spelled
 from lightning_app.writing.figures.study import StudyFigures, clear_figures
 from lightning_app.writing.tables.study import summary, write_tables
 

@@ -1,13 +1,11 @@
 """A channel's result: its analysis, and the files and figures that can be made of it."""
 
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
-from lightning_app.analysis.channel import ChannelAnalysis
-from lightning_app.analysis.quality.verdict import Verdict, judge
+from lightning_app.analysis import ChannelAnalysis
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -16,11 +14,6 @@ if TYPE_CHECKING:
 # The writers are imported on first use, since xarray and Matplotlib take a second each.
 class Result(ChannelAnalysis):
     """The reconstruction of one channel. Spectra and measures are computed when they are first read."""
-
-    @cached_property
-    def verdict(self) -> Verdict:
-        """What was lost, and how well each measure and period is known."""
-        return judge(self)
 
     def save(self, path: str | Path) -> Path:
         """Write the ensemble, spectra and measures as NetCDF, to `path` or, if that is a folder, its result.nc."""

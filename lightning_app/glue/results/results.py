@@ -2,19 +2,17 @@
 
 import hashlib
 import json
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 import numpy as np
 
-import lightning_app
-from lightning_app.analysis.measures.estimates import Estimate
-from lightning_app.analysis.recording import RecordingAnalysis, jointly
+from lightning_app.analysis import Estimate, RecordingAnalysis, jointly
 from lightning_app.glue.results.result import Result
-from lightning_app.records import Floats, InputError, Recording
-from lightning_app.records.grouping import recordings
+from lightning_app.records import Floats, InputError, Record, Recording, recordings
 
 if TYPE_CHECKING:
     from obspy import Stream
@@ -23,6 +21,22 @@ if TYPE_CHECKING:
 class Results(list[Result]):
     """A list with a `Result` for each channel. Draw k of each channel of a recording belongs with the others'."""
 
+    _analysed: Sequence[Result] = ()  # what the list held when `_found` was made
+    _found: Sequence[RecordingAnalysis] = ()
+
+    @classmethod
+    def of(cls, analyses: Sequence[RecordingAnalysis], order: Sequence[Record] | None = None) -> Self:
+        """The channels of whole analyses, which are kept. By default they come in the analyses' order."""
+        channels: list[Any] = [channel for analysis in analyses for channel in analysis.channels]
+        by_record = {channel.record: channel for channel in channels}
+        results = cls(channels if order is None else map(by_record.__getitem__, order))
+        results._analysed, results._found = list(results), analyses
+        return results
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Result: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Results": ...
     def __getitem__(self, index: Any) -> Any:
         found = super().__getitem__(index)
         return Results(found) if isinstance(index, slice) else found
@@ -30,7 +44,7 @@ class Results(list[Result]):
     @property
     def recordings(self) -> list["Results"]:
         """The channels of each instrument, where there are several."""
-        return [Results(analysis.channels) for analysis in self._analyses()]  # type: ignore[arg-type]
+        return [Results.of([analysis]) for analysis in self._analyses()]
 
     @property
     def recording(self) -> Recording:
@@ -80,30 +94,22 @@ class Results(list[Result]):
         from lightning_app.writing.folder import overview, recording
 
         out, chosen, analyses = Path(folder), recording.Outputs(**outputs), self._analyses()
-        provenances = [_provenance(analysis) for analysis in analyses]
-        plans = list(map(_manifest, analyses, provenances))
+        plans = [_manifest(analysis, recording.provenance_of(analysis, recording.Outputs())) for analysis in analyses]
         with manifests.held(out):
             homes = manifests.assign_folders(plans, chosen.parent(out))
             entries = [
-                (recording.write_recording(analysis, home, chosen, provenance, manifest, truths), home)
-                for analysis, home, provenance, manifest in zip(analyses, homes, provenances, plans, strict=True)
+                (recording.write_recording(analysis, home, chosen, plan, truths), home)
+                for analysis, home, plan in zip(analyses, homes, plans, strict=True)
             ]
             _, flatfile, *_ = overview.write_overview(out, entries, page=not chosen.flatfile_only)
         if refusal := next((row["error"] for written, _ in entries for row in written.rows if "error" in row), None):
             raise InputError(f"{refusal}; all else is written in {out}")
         return [flatfile] if chosen.flatfile_only else [home / manifests.REPORT for home in homes]
 
-    def _analyses(self) -> list[RecordingAnalysis]:
-        """Kept, with what they have computed, for as long as the list holds the same results."""
-        if vars(self).get("_analysed") != self:
-            by_record = defaultdict(list)  # one record may have been reconstructed in several ways
-            for result in self:
-                by_record[result.record].append(result)
-            self._analysed = list(self)
-            self._found = [
-                RecordingAnalysis(recording, [by_record[record].pop(0) for record in recording])
-                for recording in recordings([result.record for result in self])
-            ]
+    def _analyses(self) -> Sequence[RecordingAnalysis]:
+        """Made again only for a list that the user has put together or changed."""
+        if self._analysed != self:
+            self._analysed, self._found = list(self), list(_put_together(self))
         return self._found
 
     def _only(self) -> RecordingAnalysis:
@@ -113,17 +119,28 @@ class Results(list[Result]):
         return analyses[0]
 
 
-def _provenance(analysis: RecordingAnalysis) -> dict[str, Any]:
-    first = analysis.channels[0]
-    models = [channel.model for channel in analysis.channels if channel.model != "none"]
-    return {
-        "inputs": [],
-        "version": lightning_app.__version__,
-        "model": models[0] if models else "none",
-        "draws": len(first.drawn),
-        "seed": first.seed,
-        "options": first.given,
-    }
+def rotd(first: Result, second: Result) -> dict[str, Estimate]:
+    """(draw, damping, period) "rotd50" and "rotd100", at the first result's periods and dampings.
+
+    Draw k of one channel is paired with draw k of the other, over the time that both cover.
+    """
+    if not (first.record.seismic and second.record.seismic):
+        raise InputError("RotD needs two sound channels of ground acceleration or velocity in known units")
+    return jointly([first, second], "horizontals").named(["rotd50", "rotd100"])
+
+
+def _put_together(results: Sequence[Result]) -> Iterator[RecordingAnalysis]:
+    """Channels that were drawn together stay so. Those that were loaded or drawn alone go by their labels."""
+    piles: dict[tuple[Recording | None, int], list[Result]] = defaultdict(list)
+    seen = Counter[tuple[Recording | None, Record]]()  # one record may have been reconstructed in several ways
+    for result in results:
+        whole = result.recording if result.recording and len(result.recording) > 1 else None
+        seen[whole, result.record] += 1
+        piles[whole, seen[whole, result.record]].append(result)
+    for (whole, _), pile in piles.items():
+        by_record = {result.record: result for result in pile}
+        for found in [replace(whole, channels=tuple(by_record))] if whole else recordings(list(by_record)):
+            yield RecordingAnalysis(found, [by_record[record] for record in found])
 
 
 def _manifest(analysis: RecordingAnalysis, provenance: Mapping[str, Any]) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from lightning_app.analysis.drawing import Drawing
+from lightning_app.analysis import Drawing
 from lightning_app.analysis.validation.study import Case, Model, cell_of
 from lightning_app.analysis.validation.trials import Trial, run_trials
 from lightning_app.glue.batch.workers import Workers, reason

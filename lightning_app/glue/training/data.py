@@ -12,8 +12,7 @@ from lightning_app.glue.results.results import Results
 from lightning_app.glue.settings_files import check_reading
 from lightning_app.numerics.simulators.protocol import Simulation, Simulator
 from lightning_app.reading import read
-from lightning_app.records import InputError, Recording
-from lightning_app.records.grouping import recordings
+from lightning_app.records import InputError, Recording, recordings
 
 Split = Literal["train", "val", "test"]
 

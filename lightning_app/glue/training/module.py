@@ -9,8 +9,7 @@ from pytorch_lightning import LightningModule
 from torch import Tensor
 from tqdm import tqdm
 
-from lightning_app.analysis.drawing import Drawing
-from lightning_app.analysis.settings import Measuring
+from lightning_app.analysis import Drawing, Measuring
 from lightning_app.glue.reconstruction import analysed
 from lightning_app.glue.results.results import Results
 from lightning_app.glue.training.data import ImputerData, PredictionBatch
@@ -91,7 +90,7 @@ class ImputerModule(LightningModule):
             if isinstance(shares[0], InputError):
                 raise shares[0]
             fills.append(np.concatenate(shares))
-        results = Results(analysed(recording, fills, drawing, Measuring()).channels)  # type: ignore[arg-type]
+        results = Results.of([analysed(recording, fills, drawing, Measuring(), {})])
         return PredictionBatch(recording, results)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:

@@ -3,6 +3,4 @@
 Each threshold says what it tells apart. Where it gives no derivation, its value was tuned with benchmarks/damage.py.
 """
 
-from lightning_app.numerics.damage.search import Damage, Source, find_damage
-
-__all__ = ["Damage", "Source", "find_damage"]
+from lightning_app.numerics.damage.search import Damage, Origin, find_damage

@@ -27,7 +27,6 @@ OUTWEIGHED = 3  # times a step's spectrum: the motion outweighs the transient
 # What is lost after a plateau. Beside an accelerometer, a broadband sensor that had lost hold rang for 0.45 s.
 LEAST_RINGING_S, MOST_RINGING_S, RINGING_PER_PLATEAU = 0.1, 0.5, 2
 RINGING_ROUGHNESS, ROUND_RINGING = 2.3, 4  # ringing is so much rougher than so many times its length on each side
-SQUEEZED = "squeezed beside a plateau"
 PINNED_S, PINNED_CYCLES = 1.0, 5  # a plateau longer than both hides too much to draw
 FAR_PAST = 0.5  # of the peak: a transient larger than this swamps the motion
 PINNED_SAMPLES = 10  # at low rates, fewer may be a crest

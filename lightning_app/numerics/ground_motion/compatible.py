@@ -8,7 +8,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from lightning_app.numerics.ground_motion.response_spectra import response_spectrum
-from lightning_app.numerics.spectra.evolutionary import EvolutionarySpectrum
+from lightning_app.numerics.spectra import EvolutionarySpectrum
 from lightning_app.numerics.spectra.representation import Phasors, random_phases, represent
 from lightning_app.numerics.spectra.stationary import chunks
 from lightning_app.records import Floats
@@ -37,11 +37,6 @@ def compatible_motions(
     power into long periods and leaves the ground moving at the end: the bias in the journal paper's Fig. 7.
 
     Args:
-        spectrum: A density of shape (frequency, time).
-        samples: The length of each motion.
-        dt_s: Its time step.
-        count: How many to draw.
-        seed: A non-negative integer.
         accelerations: (draw, time) ground accelerations that the spectrum describes. Given these, the bias is
             removed: every motion passes through one filter, which gives the median response spectrum the shape
             of theirs, and is brought to rest. The motions keep their scatter, since none is matched on its own.

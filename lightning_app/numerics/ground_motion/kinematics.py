@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,15 +13,6 @@ POLES = 4
 PEAKS_KEPT = 0.02  # as a share of their size
 
 Gain = Callable[[Floats], NDArray]  # of frequencies above 0 Hz
-
-
-class Ground(Protocol):
-    @property
-    def acceleration(self) -> Floats: ...
-    @property
-    def velocity(self) -> Floats: ...
-    @property
-    def displacement(self) -> Floats: ...
 
 
 class Filtered:
@@ -60,8 +50,8 @@ class FromRest:
 
     def __init__(self, acceleration: Floats, dt_s: float) -> None:
         self.acceleration = acceleration
-        self.velocity = _integral(acceleration, dt_s)
-        self.displacement = _integral(self.velocity, dt_s)
+        self.velocity = integral(acceleration, dt_s)
+        self.displacement = integral(self.velocity, dt_s)
 
 
 class Levelled(FromRest):
@@ -74,6 +64,9 @@ class Levelled(FromRest):
         self.acceleration = acceleration - 2 * curve * per_s**2
         self.velocity -= (slope + 2 * curve * place) * per_s
         self.displacement -= level + slope * place + curve * place**2
+
+
+Ground = Filtered | FromRest
 
 
 def butterworth(ratio: Floats) -> Floats:
@@ -138,7 +131,7 @@ def differentiate(values: Floats, dt_s: float) -> Floats:
     return (fft.irfft(spectrum, total)[..., :length] + slope) / dt_s
 
 
-def _integral(values: Floats, dt_s: float) -> Floats:
+def integral(values: Floats, dt_s: float) -> Floats:
     return (np.cumsum(values, axis=-1) - (values + values[..., :1]) / 2) * dt_s
 
 

@@ -15,25 +15,8 @@ from lightning_app.numerics.simulators.recorded import Recorded
 from lightning_app.numerics.simulators.sabetta import Sabetta2021
 from lightning_app.numerics.simulators.scenarios import Scenarios
 from lightning_app.numerics.simulators.stochastic import FiniteFault, PointSource
-from lightning_app.numerics.spectra.representation import represent
+from lightning_app.numerics.spectra import represent
 
-__all__ = [
-    "Broad",
-    "CloughPenzien",
-    "FiniteFault",
-    "Jonswap",
-    "Kaimal",
-    "KanaiTajimi",
-    "NonSeparable",
-    "Parameter",
-    "Parametric",
-    "PointSource",
-    "Recorded",
-    "Sabetta2021",
-    "Scenarios",
-    "Simulation",
-    "Simulator",
-    "SpectralProcess",
-    "draw",
-    "represent",
-]
+__all__ = ["Broad", "FiniteFault", "PointSource", "Recorded", "Sabetta2021", "Scenarios"]  # of earthquakes
+__all__ += ["CloughPenzien", "Jonswap", "Kaimal", "KanaiTajimi", "NonSeparable"]  # of a given spectrum
+__all__ += ["Parameter", "Parametric", "Simulation", "Simulator", "SpectralProcess", "draw", "represent"]

@@ -9,8 +9,7 @@ import numpy as np
 
 from lightning_app.numerics.simulators.distributions import POSITIVE, Limits, Parameter, Parametric
 from lightning_app.numerics.simulators.protocol import Simulation
-from lightning_app.numerics.spectra.evolutionary import EvolutionarySpectrum
-from lightning_app.numerics.spectra.representation import represent
+from lightning_app.numerics.spectra import EvolutionarySpectrum, represent
 from lightning_app.records import Floats
 
 SIMULATOR_VERSION = 117821787  # see versions.py

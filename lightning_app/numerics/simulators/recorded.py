@@ -9,8 +9,7 @@ from scipy.ndimage import gaussian_filter
 from lightning_app.numerics.simulators.distributions import POSITIVE, Limits, Parameter
 from lightning_app.numerics.simulators.protocol import Simulation
 from lightning_app.numerics.simulators.sabetta import Sabetta2021
-from lightning_app.numerics.spectra.evolutionary import EvolutionarySpectrum
-from lightning_app.numerics.spectra.representation import represent
+from lightning_app.numerics.spectra import EvolutionarySpectrum, represent
 from lightning_app.records import Floats
 
 SIMULATOR_VERSION = 1  # see versions.py

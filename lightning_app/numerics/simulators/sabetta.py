@@ -10,8 +10,7 @@ import numpy as np
 
 from lightning_app.numerics.simulators.distributions import Limits, Parameter, Parametric
 from lightning_app.numerics.simulators.protocol import Simulation
-from lightning_app.numerics.spectra.evolutionary import EvolutionarySpectrum
-from lightning_app.numerics.spectra.representation import represent
+from lightning_app.numerics.spectra import EvolutionarySpectrum, represent
 from lightning_app.records import Floats, InputError
 
 SIMULATOR_VERSION = 629010145  # see versions.py

@@ -30,13 +30,6 @@ class Relation(NamedTuple):
     transfer: NDArray[np.complex128]
 
 
-class SiteRatio(NamedTuple):
-    """H/V as (..., frequency)."""
-
-    frequency_hz: Floats
-    ratio: Floats
-
-
 def cross_density(
     first: ArrayLike | Draws, second: ArrayLike | Draws, dt_s: float, segment_s: float | None = None
 ) -> tuple[Floats, NDArray[np.complex128]]:
@@ -82,8 +75,8 @@ def horizontal_to_vertical(
     vertical: ArrayLike | Draws,
     dt_s: float,
     segment_s: float | None = None,
-) -> SiteRatio:
-    """H/V of three (..., time) components: the root of the horizontals' mean PSD over the vertical's.
+) -> tuple[Floats, Floats]:
+    """Frequencies, and H/V of three components: the root of the horizontals' mean PSD over the vertical's.
 
     That mean does not depend on how the sensor was turned. Each PSD is smoothed with Konno and Ohmachi's window. The
     ratio runs from ten cycles in a segment (by default 40.96 s, or half the record) to 25 Hz or 0.8 of Nyquist.
@@ -95,5 +88,4 @@ def horizontal_to_vertical(
     octaves = max(np.log2(top_hz / (RATIO_CYCLES * bins_hz[1])), 1)
     frequency_hz = top_hz * 2 ** np.linspace(-octaves, 0, round(octaves * RATIO_POINTS_PER_OCTAVE) + 1)
     window = np.sinc(KONNO_OHMACHI_B / np.pi * np.log10(bins_hz[1:, None] / frequency_hz)) ** 4
-    ratio = np.sqrt(quotient((north + east)[..., 1:] @ window / 2, up[..., 1:] @ window))
-    return SiteRatio(frequency_hz, ratio)
+    return frequency_hz, np.sqrt(quotient((north + east)[..., 1:] @ window / 2, up[..., 1:] @ window))

@@ -13,7 +13,7 @@ from scipy import fft, sparse
 from lightning_app.numerics.draws import Draws, row_slices, tiles, widened
 from lightning_app.numerics.spectra import wavelets
 from lightning_app.numerics.spectra.evolutionary import EvolutionarySpectrum
-from lightning_app.numerics.spectra.stationary import FourierSpectrum, in_bands, power, quotient, welch
+from lightning_app.numerics.spectra.stationary import in_bands, power, quotient, welch
 from lightning_app.records import Floats
 
 SLOW_PERIOD = 256  # samples; motion with a longer period is slow
@@ -24,12 +24,10 @@ EXACT_BINS = 2**13  # at least; a band of fewer than about 500 bins shows how fa
 ROWS = 32
 
 
-def fourier_amplitude(draws: Draws, dt_s: float) -> FourierSpectrum:
-    """(draw, band), as `spectra.fourier_amplitude` gives it."""
-    samples = draws.reference.size
-    bins_hz, transform = fft.rfftfreq(samples, dt_s)[1:], fft.rfft(draws.reference)[1:]
-    frequency_hz, energy = in_bands(bins_hz, power(transform))
-    energy = np.tile(energy, (len(draws), 1))
+def band_energies(draws: Draws, dt_s: float, transform: NDArray, frequency_hz: Floats, energy: Floats) -> Floats:
+    """(draw, band) |DFT|² in twelfths of an octave, from the reference's transform and its `energy` in those bands."""
+    samples, energy = draws.reference.size, np.tile(energy, (len(draws), 1))
+    bins_hz = fft.rfftfreq(samples, dt_s)[1:]
     # Frames that overlap by half, and whose squares add up to 1, give every sample the same weight.
     padded = draws.during(-FRAME // 2, samples + FRAME)
     frame_hz, changed = welch([padded], dt_s, FRAME * dt_s, power, _complementary)
@@ -42,7 +40,7 @@ def fourier_amplitude(draws: Draws, dt_s: float) -> FourierSpectrum:
         change = _slow_change(draws.some(rows), 2 * slow + 1)[:, 2 * bins] * np.exp(1j * np.pi * bins / samples)
         whole_bands = in_bands(bins_hz[:slow], power(transform[:slow] + change))[1][:, :-1]
         energy[rows, : whole_bands.shape[1]] = whole_bands
-    return FourierSpectrum(frequency_hz, np.sqrt(energy) * dt_s)
+    return energy
 
 
 def epsds(draws: Draws, dt_s: float) -> Iterator[EvolutionarySpectrum]:

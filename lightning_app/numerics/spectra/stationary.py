@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
-from lightning_app.numerics.draws import CHUNK_SAMPLES, TILE_SAMPLES, Draws, as_draws, complete_samples, tiles
+from lightning_app.numerics.draws import CHUNK_SAMPLES, TILE_SAMPLES, Draws, as_draws, tiles
 from lightning_app.records import Floats, InputError
 
 BANDS_PER_OCTAVE = 12
@@ -26,13 +26,6 @@ class Spectrum(NamedTuple):
 
     frequency_hz: Floats
     density: Floats
-
-
-class FourierSpectrum(NamedTuple):
-    """Amplitudes of shape (..., frequency), in the record's units times seconds."""
-
-    frequency_hz: Floats
-    amplitude: Floats
 
 
 def chunks(rows: Floats, samples: int = CHUNK_SAMPLES) -> Iterator[Floats]:
@@ -132,18 +125,6 @@ def welch(
     total *= dt_s / (touched.size * taper @ taper)
     total[:, 1 : (segment + 1) // 2] *= 2  # all but 0 Hz and the Nyquist frequency have a negative twin
     return fft.rfftfreq(segment, dt_s), total.reshape(*first.shape, -1)
-
-
-def fourier_amplitude(
-    values: ArrayLike, dt_s: float, bands_per_octave: int | None = BANDS_PER_OCTAVE
-) -> FourierSpectrum:
-    """|DFT|·dt of (..., time) samples above 0 Hz, as the root mean square over each band (None: unsmoothed)."""
-    samples = complete_samples(values, dt_s)
-    frequency_hz = fft.rfftfreq(samples.shape[-1], dt_s)[1:]
-    energy = power(fft.rfft(samples)[..., 1:])
-    if bands_per_octave is not None:
-        frequency_hz, energy = in_bands(frequency_hz, energy, bands_per_octave)
-    return FourierSpectrum(frequency_hz, np.sqrt(energy) * dt_s)
 
 
 def in_bands(frequency_hz: Floats, values: Floats, per_octave: int = BANDS_PER_OCTAVE) -> tuple[Floats, Floats]:

@@ -4,15 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lightning_app.numerics.draws import Draws, as_draws
-from lightning_app.numerics.spectra.stationary import (
-    MAX_SEGMENT_SAMPLES,
-    Spectrum,
-    peak,
-    psd,
-    quarter_s,
-    quotient,
-    usual_segment_s,
-)
+from lightning_app.numerics.spectra import stationary
+from lightning_app.numerics.spectra.stationary import Spectrum, peak, psd, quotient
 from lightning_app.records import Floats
 
 MAX_MODES = 6
@@ -50,8 +43,11 @@ def modal_frequencies(values: ArrayLike | Draws, dt_s: float, example: Floats | 
 
     draws = as_draws(values, dt_s)
     samples = draws.reference.size
-    finest_s = max(min(samples // MODE_SEGMENTS, MAX_SEGMENT_SAMPLES // 2) * dt_s, usual_segment_s(samples, dt_s))
-    finest_s = min(finest_s, quarter_s(samples, dt_s))
+    finest_s = max(
+        min(samples // MODE_SEGMENTS, stationary.MAX_SEGMENT_SAMPLES // 2) * dt_s,
+        stationary.usual_segment_s(samples, dt_s),
+    )
+    finest_s = min(finest_s, stationary.quarter_s(samples, dt_s))
     frequency_hz, density = psd(draws, dt_s, finest_s)
     _, typical = psd(draws.reference if example is None else example, dt_s, finest_s)
     smoothed = np.convolve(typical, [1, 2, 3, 2, 1])[2:-2]

@@ -9,13 +9,13 @@ from datetime import timedelta
 import numpy as np
 
 from lightning_app.numerics.damage import Damage
-from lightning_app.reading.assembly.damage import damage_findings, damage_in, with_limits
+from lightning_app.reading.assembly.damage import damage_flags, damage_in, with_limits
 from lightning_app.reading.assembly.grid import Grid, lay_out
-from lightning_app.reading.assembly.plausibility import size_faults
-from lightning_app.reading.channel import Channel
+from lightning_app.reading.assembly.plausibility import size_fault
+from lightning_app.reading.channel import Channel, left_out
 from lightning_app.reading.companions.events import with_event
 from lightning_app.reading.options import Options, nothing_inside
-from lightning_app.records import Floats, InputError, Quantity, Record, option
+from lightning_app.records import Finding, Flag, Floats, InputError, Quantity, Record, Sensor, option
 from lightning_app.records.units import COUNTS, UNKNOWN, Unit, parse_unit
 
 
@@ -26,22 +26,22 @@ class NoChannel(InputError):
 def assemble(channels: Sequence[Channel], name: str, options: Options) -> list[Record]:
     """A record for each channel that the options choose."""
     channels = _named_apart(channels)
-    several_stations = len({channel.metadata.get("station") for channel in channels}) > 1
+    several_stations = len({channel.site.station for channel in channels}) > 1
     records, outside = [], []
     for channel in (channel for channel in channels if options.wants(channel.component)):
         dt_s = _time_step_s(channel, options)
         if grid := lay_out(channel, dt_s, options):
-            record_name = f"{name}.{channel.metadata.get('station')}" if several_stations else name
+            record_name = f"{name}.{channel.site.station}" if several_stations else name
             records.append(with_event(_record(channel, grid, dt_s, record_name, options), options))
         else:
             outside.append(
-                f"{channel.component} was left out: it has no samples between {option('start')} and {option('end')}."
+                left_out(channel.component, f"it has no samples between {option('start')} and {option('end')}")
             )
     if not records:
         check_choice((channel.component for channel in channels), options)
         window = options.start is not None or options.end is not None
         raise nothing_inside() if window else InputError("there are no samples")
-    return [replace(record, findings=(*record.findings, *outside)) for record in records]
+    return [record.flagged(*outside) for record in records]
 
 
 def check_choice(components: Iterable[str], options: Options) -> None:
@@ -74,20 +74,18 @@ def _time_step_s(channel: Channel, options: Options) -> float:
 def _record(channel: Channel, grid: Grid, dt_s: float, name: str, options: Options) -> Record:
     unit, quantity = _unit(channel, options)
     damage = damage_in(channel, quantity, grid, dt_s, options)
-    findings = damage_findings(damage, grid, dt_s)
+    flags = damage_flags(damage, grid, dt_s, options.fill_value)
     if channel.gain_changes:
         damage = _at_one_gain(damage, grid, channel.gain_changes, demeaned=quantity != "unknown")
     known = damage.values[~np.isnan(damage.values)]
     # A seismic sensor's offset is an artefact, but the mean of wind or pressure is data.
     offset = float(known.mean()) if channel.digitiser_counts and quantity != "unknown" and known.size else 0.0
-    if channel.stated_peak and options.detect and not findings and known.size == channel.values.size:
-        findings += _peak_findings(known - offset, abs(channel.stated_peak))
+    if channel.stated_peak and options.detect and not flags and known.size == channel.values.size:
+        flags += _compared_with_header(known - offset, abs(channel.stated_peak))
     if channel.unit not in (UNKNOWN, unit) and channel.unit.dimension == "unknown":
-        findings.append(f"The values seem to be in {channel.unit.label}, but were read as {options.units}, as given.")
-    metadata = {key: value for key, value in channel.metadata.items() if value is not None and value != ""}
-    metadata["uncovered_samples"] = int(grid.uncovered.sum())
-    if offset:
-        metadata["offset_removed"] = offset * unit.scale
+        flags.append(Flag(Finding.UNITS_OVERRULED, {"stated": channel.unit.label, "given": options.units}))
+    sensor = channel.sensor | Sensor(offset_removed=offset * unit.scale or None)
+    source = replace(channel.source, uncovered_samples=int(grid.uncovered.sum()))
     record = Record(
         values=(damage.values - offset) * unit.scale,
         dt_s=dt_s,
@@ -96,18 +94,9 @@ def _record(channel: Channel, grid: Grid, dt_s: float, name: str, options: Optio
         name=name,
         component=channel.component,
         start_time=channel.start_time and channel.start_time + timedelta(seconds=grid.first * dt_s),
-        metadata=metadata,
-        findings=(*findings, *channel.findings),
-        azimuth_deg=channel.azimuth_deg,
-        dip_deg=channel.dip_deg,
-        depth_m=channel.depth_m,
-        response=channel.response,
-        corrected=channel.corrected,
-        faults=channel.faults,
+        **replace(channel, sensor=sensor, source=source, flags=tuple(flags)).description,
     )
-    record = replace(
-        record, faults=(*record.faults, *size_faults(record, unit.scale if channel.digitiser_counts else None))
-    )
+    record = record.flagged(*channel.flags, *size_fault(record, unit.scale if channel.digitiser_counts else None))
     return with_limits(record, damage, offset, unit.scale)
 
 
@@ -146,12 +135,13 @@ def _unit(channel: Channel, options: Options) -> tuple[Unit, Quantity]:
     )
 
 
-def _peak_findings(values: Floats, stated: float) -> list[str]:
-    """Compare an undamaged record with its header. Rounding and processing explain a small difference."""
+def _compared_with_header(values: Floats, stated: float) -> list[Flag]:
+    """For an undamaged record. Rounding and processing explain a small difference."""
     peak = float(np.abs(values).max())
-    disagreement = f"the header gives a peak of {stated:.6g}, but the data's is {peak:.6g}"
     if not 0.2 < peak / stated < 5:
         raise InputError(
-            f"{disagreement}; check the units in the header, or read it as it is with {option('detect', False)}"
+            f"the header gives a peak of {stated:.6g}, but the data's is {peak:.6g}; "
+            f"check the units in the header, or read it as it is with {option('detect', False)}"
         )
-    return [] if math.isclose(peak, stated, rel_tol=0.05) else [f"{disagreement.capitalize()}."]
+    agree = math.isclose(peak, stated, rel_tol=0.05)
+    return [] if agree else [Flag(Finding.OTHER_PEAK, {"stated": stated, "found": peak})]

@@ -1,18 +1,15 @@
-"""A channel's damage: what the user marks, what detection finds, and how the findings tell of it."""
+"""A channel's damage: what the user marks, what detection finds, and the flags that tell of it."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from lightning_app.numerics.damage import Damage, Source, find_damage
+from lightning_app.numerics.damage import Damage, Origin, find_damage
 from lightning_app.numerics.damage.resting import floor_of
 from lightning_app.reading.assembly.grid import Grid
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.options import Options, sample_at
-from lightning_app.records import InputError, Mask, Quantity, Record, option, spans
-from lightning_app.records.units import COUNTS
-
-SPANS_LISTED = 4
+from lightning_app.records import COUNTS, Code, Finding, Flag, InputError, Loss, Mask, Quantity, Record, option
 
 
 def damage_in(channel: Channel, quantity: Quantity, grid: Grid, dt_s: float, options: Options) -> Damage:
@@ -26,12 +23,12 @@ def damage_in(channel: Channel, quantity: Quantity, grid: Grid, dt_s: float, opt
                 f"to the last, at {(by_hand.size - 1) * dt_s:g} s"
             )
         by_hand[start:stop] = True
-    causes = {"marked as missing": by_hand & ~np.isnan(grid.values)}
+    causes = {Loss.MARKED_MISSING: by_hand & ~np.isnan(grid.values)}
     if options.fill_value is not None:
         # The file may hold the value in single precision, whose integers are exact up to 2²⁴.
         marker = options.fill_value
         single = float(np.float32(marker)) if abs(marker) < 3e38 else marker
-        causes[f"holding the fill value {marker:.10g}"] = np.isin(grid.values, [marker, single])
+        causes[Loss.FILL_VALUE] = np.isin(grid.values, [marker, single])
     values = np.where(np.any(list(causes.values()), axis=0), np.nan, grid.values)
     if (infinite := np.isinf(values)).any():
         raise InputError(
@@ -39,38 +36,33 @@ def damage_in(channel: Channel, quantity: Quantity, grid: Grid, dt_s: float, opt
             f"mark lost samples as NaN, or give {option('fill_value', float(values[infinite][0]))}"
         )
     rails = None if options.clip is None else (float(options.clip[0]), float(options.clip[1]))
-    raw = channel.digitiser_counts or channel.unit == COUNTS or channel.metadata.get("baseline") == "uncorrected"
-    corrected = channel.corrected
-    source = Source(dt_s, quantity, raw and not corrected, corrected, channel.resampled, channel.traced)
-    found = find_damage(values, rails, source) if options.detect else Damage(values, rails)
+    raw = channel.digitiser_counts or channel.unit == COUNTS or channel.source.raw
+    corrected = channel.source.corrected
+    origin = Origin(dt_s, quantity, raw and not corrected, corrected, channel.resampled, channel.traced)
+    found = find_damage(values, rails, origin) if options.detect else Damage(values, rails)
     return replace(found, causes=causes | found.causes)
 
 
-def damage_findings(damage: Damage, grid: Grid, dt_s: float) -> list[str]:
-    """A sentence for each kind of damage, with where it lies."""
-    marks = {
-        "in gaps that nothing covers": grid.uncovered,
-        "lost where overlapping segments conflict": grid.conflicting,
-        "stored twice alike, and merged": grid.repeated,
-        "without a value": np.isnan(grid.values) & ~grid.uncovered & ~grid.conflicting,
-        **damage.causes,
-    }
+def damage_flags(damage: Damage, grid: Grid, dt_s: float, fill_value: float | None) -> list[Flag]:
+    """One for each kind of damage, with where it lies."""
+    markers = " or ".join(f"{marker:.10g}" for marker in damage.markers[:3]) + " and others" * (len(damage.markers) > 3)
+    details: dict[Loss, dict] = {Loss.FILL_VALUE: {"value": fill_value}, Loss.GAP_MARKER: {"markers": markers}}
+    marks: list[tuple[Code, Mask, dict]] = [
+        (Loss.GAP, grid.uncovered, {}),
+        (Loss.CONFLICTING_OVERLAP, grid.conflicting, {}),
+        (Finding.MERGED_OVERLAP, grid.repeated, {}),
+        (Loss.EMPTY, np.isnan(grid.values) & ~grid.uncovered & ~grid.conflicting, {}),
+        *((cause, mask, details.get(cause, {})) for cause, mask in damage.causes.items()),
+    ]
     for rail, beyond in zip(damage.rails or (), damage.beyond, strict=False):
-        last = rail + damage.slope * (damage.values.size - 1)
-        level = f"a rail that slopes from {rail:.7g} to {last:.7g}" if damage.slope else f"the stored value {rail:.7g}"
-        marks[f"clipped at {level}"] = beyond
-    findings = [finding(cause, mask, dt_s, grid.first) for cause, mask in marks.items() if mask.any()]
-    if (transient := damage.transient) and not damage.faults:
-        findings.append(
-            f"After clipping, the sensor's baseline stepped by {transient.share:.0%} of the peak and swung slowly "
-            f"back, which spoils periods over {1 / transient.below_hz:.2g} s."
-        )
-    if damage.level_crests and not damage.faults:
-        findings.append(
-            "Its largest waves all end at about one height, as if it was clipped and then filtered. "
-            f"If so, every measure is too low; give the rails with {option('clip')}."
-        )
-    return findings
+        levels = {"level": rail, "last": rail + damage.slope * (damage.values.size - 1)}
+        marks.append((Loss.CLIPPED_ON_A_SLOPE if damage.slope else Loss.CLIPPED, beyond, levels))
+    flags = [Flag.of_samples(code, mask, dt_s, grid.first, **quoted) for code, mask, quoted in marks if mask.any()]
+    if (transient := damage.transient) and not damage.fault:
+        flags.append(Flag(Finding.SLOW_TRANSIENT, {"share": transient.share, "period_s": 1 / transient.below_hz}))
+    if damage.level_crests and not damage.fault:
+        flags.append(Flag(Finding.LEVEL_CRESTS))
+    return flags
 
 
 def with_limits(record: Record, damage: Damage, offset: float, scale: float) -> Record:
@@ -80,22 +72,8 @@ def with_limits(record: Record, damage: Damage, offset: float, scale: float) -> 
         low, high = sorted(float((rail - offset) * scale) for rail in damage.rails)
         record = replace(record, clip=(low, high), clip_slope_per_s=damage.slope * scale / record.dt_s)
     if damage.transient:
-        record = replace(record, metadata={**record.metadata, "transient_below_hz": damage.transient.below_hz})
+        record = replace(record, sensor=replace(record.sensor, transient_below_hz=damage.transient.below_hz))
     open_below = record.clip is None or record.clip[0] == -np.inf
     if record.quantity == "unknown" and record.units != COUNTS.label and open_below:
         record = replace(record, floor=floor_of(record.values[~record.missing]))
-    return replace(record, faults=(*record.faults, *damage.faults))
-
-
-def finding(cause: str, mask: Mask, dt_s: float, first: int | None) -> str:
-    """How many samples a cause took, and when, if it is known where the mask's `first` sample lies in the file."""
-    runs, count = spans(mask), int(mask.sum())
-    what = f"1 sample {cause}" if count == 1 else f"{count:,} samples {cause}"
-    if first is None:
-        return f"{what}."
-    times_s = (runs + first) * dt_s
-    if len(runs) > SPANS_LISTED:
-        where = f"{len(runs):,} spans from {times_s[0, 0]:.10g} to {times_s[-1, 1]:.10g}"
-    else:
-        where = ", ".join(f"{start:.10g}:{stop:.10g}" for start, stop in times_s)
-    return f"{what} ({where} s)."
+    return record.flagged(damage.fault) if damage.fault else record

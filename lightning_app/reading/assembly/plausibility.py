@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lightning_app.records import G_M_S2, SI_UNITS, Record
+from lightning_app.records import G_M_S2, SI_UNITS, Fault, Flag, Record
 
 # The strongest ground motions on record are about 4 g and 5 m/s. Machines and specimens shake harder.
 MOST_AT_A_STATION = {"acceleration": 20 * G_M_S2, "velocity": 20.0}
@@ -12,17 +12,17 @@ SEISMIC_RATE_HZ = 200.0  # shocks are sampled faster than this, and the limits g
 STEPS = {"acceleration": (1e-12, 0.5), "velocity": (1e-14, 0.01)}
 
 
-def size_faults(record: Record, count_si: float | None) -> tuple[str, ...]:
+def size_fault(record: Record, count_si: float | None) -> tuple[Flag, ...]:
     """`count_si` is what a count is worth, for a record that was stored in counts."""
     quantity, known = record.quantity, record.values[~record.missing]
     if quantity not in STEPS or record.units != SI_UNITS[quantity] or not known.size:
         return ()
     peak = float(np.abs(known - known.mean()).max())
-    most = (MOST_AT_A_STATION if "station" in record.metadata else MOST_ELSEWHERE)[quantity]
+    most = (MOST_AT_A_STATION if record.site.station else MOST_ELSEWHERE)[quantity]
     if peak > most * max(1.0, 1 / record.dt_s / SEISMIC_RATE_HZ):
-        size = f"{peak / G_M_S2:,.0f} g" if quantity == "acceleration" else f"{peak:,.0f} m/s"
-        return (f"A peak of {size} is no ground motion: the gain or the units must be wrong.",)
+        size, units = (peak / G_M_S2, "g") if quantity == "acceleration" else (peak, "m/s")
+        return (Flag(Fault.IMPOSSIBLE_PEAK, {"peak": size, "units": units}),)
     finest, coarsest = STEPS[quantity]
     if count_si is not None and not finest < abs(count_si) < coarsest:
-        return (f"No seismic sensor has {abs(count_si):.3g} {record.units} to a count: the gain must be wrong.",)
+        return (Flag(Fault.IMPOSSIBLE_GAIN, {"step": abs(count_si), "units": record.units}),)
     return ()

@@ -1,18 +1,16 @@
 """One channel's damage as evidence about the others of its station."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lightning_app.numerics.damage.levels import Indices, quantum
-from lightning_app.numerics.damage.saturation import SQUEEZED, shoulders
-from lightning_app.reading.assembly.damage import finding
+from lightning_app.numerics.damage.saturation import shoulders
 from lightning_app.reading.companions.calibration import SHORT_PERIOD_BANDS
 from lightning_app.reading.options import Options
-from lightning_app.records import Floats, Mask, Record, Recording, spans
-from lightning_app.records.grouping import Label, recordings
+from lightning_app.records import Fault, Flag, Floats, Loss, Mask, Record, Recording, Station, spans
+from lightning_app.records.grouping import Label, recordings, stations
 
 SHORTEST_SHARED_FILL, FLANK = 5, 32  # samples
 GAINS_DIFFER = 0.02  # between the components of one sensor, and so do their rails once they are calibrated
@@ -23,22 +21,30 @@ LEAST_HORIZONTAL, LEAST_VERTICAL = 1 / 20, 1 / 200
 
 def cross_checked(records: Sequence[Record], options: Options) -> list[Record]:
     """The records, in their order, each with what the others of its instrument and its sensor show about it."""
-    if len(records) < 2 or not options.detect:
-        return list(records)
+    found = stations(recordings(records))
+    amended = [record for station in found for record in checked(station, options).channels]
+    by_record = dict(zip((record for station in found for record in station.channels), amended, strict=True))
+    return [by_record[record] for record in records]
+
+
+def checked(station: Station, options: Options) -> Station:
+    """`cross_checked`, for one station."""
+    if len(station.channels) < 2 or not options.detect:
+        return station
     first = 0 if options.start is None else None
-    amended: dict[Record, Record] = {}
-    for recording in recordings(records):
-        checked = _with_shared_fills(recording, first)
+    amended: list[Record] = []
+    for recording in station:
+        records = _with_shared_fills(recording, first)
         if options.clip is None:
-            limits = [limit for record in checked for limit in _limits(record)]
-            checked = [_with_shared_rails(record, limits, first) for record in checked]
-        checked = [_with_shared_saturation(record, checked) for record in checked]
-        amended |= zip(recording, _with_weak_component(Recording(tuple(checked))), strict=True)
-    return _with_decimated_copies([amended[record] for record in records])
+            limits = [limit for record in records for limit in _limits(record)]
+            records = [_with_shared_rails(record, limits, first) for record in records]
+        records = [_with_shared_saturation(record, records) for record in records]
+        amended += _with_weak_component(Recording(tuple(records)))
+    return station.with_channels(_with_decimated_copies(amended))
 
 
 def is_saturated(record: Record) -> bool:
-    return record.clip is not None or "transient_below_hz" in record.metadata
+    return record.clip is not None or record.sensor.transient_below_hz is not None
 
 
 def is_decimated_copy(slow: Label, fast: Label) -> bool:
@@ -63,7 +69,7 @@ def _with_shared_fills(recording: Recording, first: int | None) -> list[Record]:
     checked = []
     for record, place in zip(recording, recording.places, strict=True):
         filled = _filled(record.values, gaps - place.start) & ~record.clipped
-        checked.append(_without(record, filled, "filled where another channel is lost", first))
+        checked.append(_without(record, filled, Loss.SHARED_FILL, first))
     return checked
 
 
@@ -98,7 +104,7 @@ def _bow(values: Floats) -> float:
 
 def _as_recorded(record: Record) -> Floats:
     """The values from the digitiser's own zero, about which its rails are even."""
-    return record.values + float(record.metadata.get("offset_removed", 0.0))
+    return record.values + (record.sensor.offset_removed or 0.0)
 
 
 def _range_of(record: Record) -> tuple[str, str]:
@@ -121,7 +127,7 @@ def _limits(record: Record) -> Iterator[_Limit]:
         return
     for beyond in (record.values <= record.clip[0], record.values >= record.clip[1]):
         if (heights := np.abs(_as_recorded(record)[beyond])).size:
-            exact = not np.ptp(heights) and "offset_removed" not in record.metadata
+            exact = not np.ptp(heights) and not record.sensor.offset_removed
             # Columns of a table may hold anything, so only a rail's very value is evidence there.
             slack = 1e-9 if exact or record.quantity == "unknown" else GAINS_DIFFER
             yield _Limit(_range_of(record), heights.min(), heights.max(), slack)
@@ -144,17 +150,18 @@ def _with_shared_rails(record: Record, limits: Sequence[_Limit], first: int | No
         return record
     amended = replace(record, clip=(rails[0], rails[1]))
     more = amended.clipped & ~record.clipped
-    news = finding("clipped at a rail that the instrument shows elsewhere", more, record.dt_s, first)
-    amended = replace(amended, findings=(*record.findings, news))
+    amended = amended.flagged(Flag.of_samples(Loss.CLIPPED_LIKE_SIBLING, more, record.dt_s, first))
     soft = record.quantity == "velocity" and any(limit.outer > limit.inner for limit in limits)
-    return _without(amended, shoulders(record.values, amended.clipped), SQUEEZED, first) if soft else amended
+    return (
+        _without(amended, shoulders(record.values, amended.clipped), Loss.BESIDE_CLIPPING, first) if soft else amended
+    )
 
 
-def _without(record: Record, lost: Mask, cause: str, first: int | None) -> Record:
+def _without(record: Record, lost: Mask, cause: Loss, first: int | None) -> Record:
     if not lost.any():
         return record
-    findings = (*record.findings, finding(cause, lost, record.dt_s, first))
-    return replace(record, values=np.where(lost, np.nan, record.values), findings=findings)
+    flag = Flag.of_samples(cause, lost, record.dt_s, first)
+    return replace(record, values=np.where(lost, np.nan, record.values)).flagged(flag)
 
 
 def _with_shared_saturation(record: Record, siblings: Sequence[Record]) -> Record:
@@ -162,10 +169,10 @@ def _with_shared_saturation(record: Record, siblings: Sequence[Record]) -> Recor
     if record.clip or record.faults or record.missing.all():
         return record
     for other in siblings:
-        if other.faults and "transient_below_hz" in other.metadata and _range_of(other) == _range_of(record):
+        if other.faults and other.sensor.transient_below_hz and _range_of(other) == _range_of(record):
             peak, limit = (np.nanmax(np.abs(_as_recorded(channel))) for channel in (record, other))
             if abs(peak / limit - 1) < FILTERED_PEAKS_DIFFER:
-                return _faulty(record, f"It reaches the level at which {other.component} saturated, with no plateau.")
+                return record.flagged(Flag(Fault.SATURATED_LIKE_SIBLING, {"channel": other.component}))
     return record
 
 
@@ -181,29 +188,20 @@ def _with_weak_component(recording: Recording) -> list[Record]:
         return records
     motion = np.array([row[shared].std() for row in steps])
     weakest, middle, _ = motion.argsort()
-    record = records[weakest]
-    horizontal = record.component[-1] in "NE" if record.dip_deg is None else abs(record.dip_deg) < 45
+    record, dip_deg = records[weakest], records[weakest].sensor.dip_deg
+    horizontal = record.component[-1] in "NE" if dip_deg is None else abs(dip_deg) < 45
     if motion[weakest] < motion[middle] * (LEAST_HORIZONTAL if horizontal else LEAST_VERTICAL):
-        records[weakest] = _faulty(
-            record,
-            f"It moves at most {motion[weakest] / motion[middle]:.1%} as much as the instrument's other two "
-            "components: the channel has failed, or its gain is wrong.",
-        )
+        records[weakest] = record.flagged(Flag(Fault.WEAK_COMPONENT, {"share": motion[weakest] / motion[middle]}))
     return records
 
 
 def _with_decimated_copies(records: list[Record]) -> list[Record]:
     """Filtering spreads a plateau over its neighbours and rounds it off, so the copy's losses cannot be marked."""
-    saturated = defaultdict(list)
+    saturated, checked = list(filter(is_saturated, records)), []
     for record in records:
-        if is_saturated(record):
-            saturated[record.metadata.get("station")].append(record)
-    checked = []
-    for record in records:
-        for other in saturated.get(record.metadata.get("station"), ()):
+        for other in saturated:
             if is_decimated_copy(label := Label.of(record), Label.of(other)) and _saturates_during(other, label):
-                fault = f"It is a decimated copy of {other.component}, which is clipped; use that channel instead."
-                record = _faulty(record, fault)
+                record = record.flagged(Flag(Fault.DECIMATED_COPY, {"channel": other.component}))
         checked.append(record)
     return checked
 
@@ -215,7 +213,3 @@ def _saturates_during(record: Record, other: Label) -> bool:
     assert own_span_s and span_s
     times_s = own_span_s[0] + record.time_s[record.clipped]
     return bool(((times_s >= span_s[0]) & (times_s < span_s[1])).any())
-
-
-def _faulty(record: Record, fault: str) -> Record:
-    return record if fault in record.faults else replace(record, faults=(*record.faults, fault))

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from lightning_app.records import SI_UNITS, Floats, InputError, Quantity, Response, option
+from lightning_app.records import SI_UNITS, Fault, Finding, Flag, Floats, InputError, Quantity, Response, option
 from lightning_app.records.response import Gains
 from lightning_app.records.units import UNKNOWN, Unit, parse_unit
 
@@ -33,18 +33,16 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Fields mean what they do in `Channel`.
-
-    Attributes:
-        flat_above_hz: Where a short-period sensor's response is not known, the frequency above which it is flat.
-    """
+    """Fields mean what they do in `Channel` and `Sensor`."""
 
     unit: Unit
     quantity: Quantity
     response: Response | None = None
     flat_above_hz: float | None = None
-    findings: tuple[str, ...] = ()
-    faults: tuple[str, ...] = ()
+    flags: tuple[Flag, ...] = ()
+
+    def flagged(self, code: Finding | Fault, **details: object) -> "Calibration":
+        return replace(self, flags=(*self.flags, Flag(code, details)))
 
 
 def quantity_of(code: str, unit: Unit) -> Quantity:
@@ -67,7 +65,7 @@ def calibration(response: Any, code: str, dt_s: float, quantity: Quantity | None
     unit, stages = parse_unit(stated.input_units), response.response_stages
     stage_unit = parse_unit(stages[0].input_units or stated.input_units) if stages else UNKNOWN
     by_code = quantity or quantity_of(code, UNKNOWN)
-    findings = []
+    flags = []
     if "unknown" not in (unit.dimension, stage_unit.dimension) and stage_unit.dimension != unit.dimension:
         conflict = (
             f"response's first stage takes {stages[0].input_units}, but its sensitivity is for {stated.input_units}"
@@ -75,9 +73,10 @@ def calibration(response: Any, code: str, dt_s: float, quantity: Quantity | None
         if by_code not in (unit.dimension, stage_unit.dimension):
             raise InputError(f"for {code}, the {conflict}; say which is right with {option('quantity')}")
         unit = stage_unit = unit if by_code == unit.dimension else stage_unit
-        findings.append(f"The {conflict}. It was read as {by_code}, which {code} should hold.")
+        details = {"stage": stages[0].input_units, "stated": stated.input_units, "quantity": by_code, "channel": code}
+        flags.append(Flag(Finding.RESPONSE_UNITS_CONFLICT, details))
     measured = unit.dimension if unit.dimension == quantity else quantity_of(code, unit)
-    found = Calibration(replace(unit, scale=unit.scale / stated.value), measured, findings=(*findings,))
+    found = Calibration(replace(unit, scale=unit.scale / stated.value), measured, flags=(*flags,))
     if found.quantity == "unknown":
         return found
     if stages:
@@ -139,15 +138,13 @@ def _with_stages(found: Calibration, response: Any, stage_unit_si: float, dt_s: 
     try:
         full = Response.tabulated(lambda hz: evaluate(hz) / stage_unit_si * found.unit.scale, _top_hz(response, dt_s))
     except Exception as error:  # evalresp refuses stages with errors of many kinds
-        note = f"The response's stages cannot be evaluated ({error}), so only its sensitivity was applied."
-        return replace(found, findings=(*found.findings, note))
+        return found.flagged(Finding.STAGES_IGNORED, error=str(error))
     # A sensitivity may be that of the flat band, whatever frequency it names.
     at_reference = abs(full.at(np.array([_reference_hz(response.instrument_sensitivity, dt_s)]))[0])
     plateau = np.abs(full.gain[full.frequency_hz <= 0.25 / dt_s]).max()
     if _within(at_reference, AGREEING) or _within(plateau, AGREEING):
         return replace(found, response=full)
     ratio = float(at_reference)
-    conflict = f"The response's stages give {ratio:.3g} times its stated sensitivity"
     low, high = USUAL_GAINS[found.quantity]
     stated_gain = 1 / abs(found.unit.scale)
     stated_is_usual, stages_are_usual = (low <= gain <= high for gain in (stated_gain, ratio * stated_gain))
@@ -157,10 +154,10 @@ def _with_stages(found: Calibration, response: Any, stage_unit_si: float, dt_s: 
     found = replace(found, response=replace(full, gain=full.gain / ratio))
     if _within(ratio, TOLERABLE) or (stages_are_usual and not stated_is_usual):
         unit = replace(found.unit, scale=found.unit.scale / ratio)
-        return replace(found, unit=unit, findings=(*found.findings, f"{conflict}, and were followed."))
+        return replace(found, unit=unit).flagged(Finding.STAGES_FOLLOWED, ratio=ratio)
     if stated_is_usual and (borne_out or not stages_are_usual):
-        return replace(found, findings=(*found.findings, f"{conflict}, so they give only its shape."))
-    return replace(found, faults=(f"{conflict}, and nothing says which gain is right; correct the StationXML.",))
+        return found.flagged(Finding.STAGES_RESCALED, ratio=ratio)
+    return found.flagged(Fault.GAIN_CONFLICT, ratio=ratio)
 
 
 def _within(ratio: float, factor: float) -> bool:
@@ -193,10 +190,9 @@ def _as_the_sensor_measures(found: Calibration, by_code: Quantity, reference_hz:
 def _checked_against(found: Calibration, code: str, by_code: Quantity, units: str, reference_hz: float) -> Calibration:
     if by_code in ("unknown", found.quantity):
         return found
-    conflict = f"{code} should hold {by_code}, but its response is for {units}"
     # No seismometer is flat down to 0 Hz, so a response that falls away there bears out its own units.
     falls_away = found.response is not None and _slope(found.response, 1e-4 * reference_hz) > 1.5
     if by_code == "acceleration" and not falls_away:
         remedy = f"correct the StationXML, or give {option('quantity', found.quantity)} if it is right"
-        raise InputError(f"{conflict}; {remedy}")
-    return replace(found, findings=(*found.findings, f"{conflict}, which was followed."))
+        raise InputError(f"{code} should hold {by_code}, but its response is for {units}; {remedy}")
+    return found.flagged(Finding.CODE_CONFLICT, channel=code, quantity=by_code, units=units)

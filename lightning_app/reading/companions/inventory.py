@@ -14,9 +14,9 @@ from obspy import Inventory, UTCDateTime, read_inventory
 
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.companions.calibration import Calibration, calibration, has_gain
-from lightning_app.reading.companions.search import STATIONS, kind, remembered
+from lightning_app.reading.companions.search import STATIONS, as_input, kind, remembered
 from lightning_app.reading.options import sample_at
-from lightning_app.records import InputError, Quantity, option
+from lightning_app.records import Fault, Finding, Flag, Input, InputError, Quantity, Sensor, Site, option
 
 EVER = 1e18  # in POSIX seconds, for an epoch that is left open
 SLACK_S = 1.0  # many epochs end at 23:59:59
@@ -30,7 +30,7 @@ class Epoch:
     start_s: float = -EVER
     end_s: float = EVER
     entry: Any = None
-    file: str = ""
+    file: Input | None = None
 
 
 def epochs(sources: Iterable[Any], seed_id: str, begins: UTCDateTime, ends: UTCDateTime) -> list[Epoch]:
@@ -48,14 +48,12 @@ def located(channel: Channel, epoch: Epoch) -> Channel:
     entry = epoch.entry
     if entry is None:
         return channel
-    metadata = {**channel.metadata, "inventory_file": epoch.file}
-    angles = {"azimuth_deg": entry.azimuth, "dip_deg": entry.dip}
+    site, sensor = Site(), Sensor(entry.azimuth, entry.dip)
     if entry.latitude or entry.longitude:  # formats that have no coordinates give zeros
-        metadata |= {"station_latitude": float(entry.latitude), "station_longitude": float(entry.longitude)}
-        metadata["station_elevation_m"] = float(entry.elevation)
-        angles["depth_m"] = entry.depth
-    known: dict[str, Any] = {name: float(value) for name, value in angles.items() if value is not None}
-    return replace(channel, metadata=metadata, **known)
+        site = Site("", "", entry.latitude, entry.longitude, entry.elevation)
+        sensor = replace(sensor, depth_m=entry.depth)
+    source = replace(channel.source, inventory=epoch.file)
+    return replace(channel, site=channel.site | site, sensor=channel.sensor | sensor, source=source)
 
 
 def calibrated(
@@ -64,7 +62,7 @@ def calibrated(
     """With the first epoch's calibration, and the gains of later ones."""
     assert channel.dt_s and channel.start_time
     first = _calibration(during[0], code, channel.dt_s, quantity)
-    scale, changes, findings, faults = first.unit.scale, [], list(first.findings), list(first.faults)
+    scale, changes, flags = first.unit.scale, [], list(first.flags)
     for earlier, epoch in pairwise(during):
         later = _calibration(epoch, code, channel.dt_s, quantity)
         after_s = epoch.start_s - channel.start_time.timestamp()
@@ -80,24 +78,21 @@ def calibrated(
                 f"the inventory changes the sensor of {channel.component} at {after_s:g} s; "
                 f"read each side apart, with {option('start')} and {option('end')}"
             )
-        faults += later.faults
+        flags += [flag for flag in later.flags if isinstance(flag.code, Fault)]
         if later.unit.scale != scale:
-            findings.append(f"The gain changes by a factor of {scale / later.unit.scale:.4g} at {after_s:g} s.")
+            flags.append(Flag(Finding.GAIN_CHANGE, {"factor": scale / later.unit.scale, "time_s": after_s}))
             scale = later.unit.scale
             changes.append((sample_at(after_s, channel.dt_s), scale / first.unit.scale))
     if (last_s := max(epoch.end_s for epoch in during)) < ends.timestamp - SLACK_S:
-        findings.append(f"The inventory ends at {UTCDateTime(last_s)}, and its last gain was kept after that.")
+        flags.append(Flag(Finding.INVENTORY_ENDS, {"time": str(UTCDateTime(last_s))}))
     return replace(
         channel,
         unit=first.unit,
         quantity=first.quantity,
         digitiser_counts=True,
-        response=first.response,
         gain_changes=tuple(changes),
-        metadata={**channel.metadata, "flat_above_hz": first.flat_above_hz},
-        findings=(*channel.findings, *findings),
-        faults=(*channel.faults, *dict.fromkeys(faults)),
-    )
+        sensor=replace(channel.sensor, response=first.response, flat_above_hz=first.flat_above_hz),
+    ).flagged(*dict.fromkeys(flags))
 
 
 @lru_cache(maxsize=256)  # a batch reads each file twice
@@ -119,7 +114,7 @@ def _same_shape(one: Calibration, other: Calibration) -> bool:
 def _index(source: Any, station: str) -> dict[str, list[Epoch]]:
     """The epochs by their SEED ids. Parsing is slow, so a StationXML that lacks the station is passed over."""
     if isinstance(source, Inventory):
-        return _by_id(source, "")
+        return _by_id(source, None)
     if not isinstance(source, Path):
         raise InputError(f"{option('inventory')} takes StationXML files, folders of them, or ObsPy Inventories")
     if kind(source) == STATIONS and station.upper() not in _station_codes(source):
@@ -138,12 +133,12 @@ def _read(path: Path) -> dict[str, list[Epoch]]:
     format = "STATIONXML" if kind(path) == STATIONS else None
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # a name might pass for a URL
-            return _by_id(read_inventory(file, format), path.name)
+            return _by_id(read_inventory(file, format), as_input(path))
     except Exception:  # each of ObsPy's parsers fails in its own way
         raise InputError(f"the inventory {path} is not readable StationXML; download it again") from None
 
 
-def _by_id(inventory: Inventory, file: str) -> dict[str, list[Epoch]]:
+def _by_id(inventory: Inventory, file: Input | None) -> dict[str, list[Epoch]]:
     found: dict[str, list[Epoch]] = {}
     for seed_id, entry in _entries(inventory):
         start_s = -EVER if entry.start_date is None else entry.start_date.timestamp

@@ -1,14 +1,15 @@
 """StationXML and QuakeML files, which describe records rather than hold them."""
 
+import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
-from lightning_app.reading.folders import find_files, is_result
-from lightning_app.records import InputError
+from lightning_app.reading.folders import find_files
+from lightning_app.records import Input, InputError
 
 STATIONS, EVENTS = "StationXML", "QuakeML"
 SUFFIXES = (".xml", ".qml", ".quakeml", ".stationxml")
@@ -33,6 +34,12 @@ def remembered(files: int) -> Callable[[Callable[[Path], Parsed]], Callable[[Pat
     return decorate
 
 
+@remembered(files=100_000)
+def as_input(path: Path) -> Input:
+    with path.open("rb") as file:
+        return Input(path.name, hashlib.file_digest(file, "sha256").hexdigest())
+
+
 def kind(path: Path) -> str | None:
     """STATIONS or EVENTS, by the file's content."""
     try:
@@ -48,12 +55,10 @@ def _kind(path: Path) -> str | None:
     return root and {b"FDSNStationXML": STATIONS, b"quakeml": EVENTS}[root[1]]
 
 
-def gather(
-    paths: Sequence[Path], inventory: Any, event: Any, skip: Callable[[Path], bool] = is_result
-) -> tuple[list[Path], list[Path]]:
+def gather(paths: Sequence[Path], inventory: Any, event: Any) -> tuple[list[Path], list[Path]]:
     """The records' files among `paths` and below them, in that order, and the companions that lie among them."""
     in_options = {path.resolve() for path in files_named(inventory, event)}
-    files = dict.fromkeys(file for path in paths for file in find_files([path], skip))
+    files = dict.fromkeys(file for path in paths for file in find_files([path]))
     others = {file: None for file in files if kind(file) or file.resolve() in in_options}
     records = [file for file in files if file not in others]
     if not records:
@@ -78,6 +83,17 @@ def files_named(inventory: Any, event: Any) -> list[Path]:
     return [
         source for source in (*sources_of(inventory, STATIONS), *sources_of(event, EVENTS)) if isinstance(source, Path)
     ]
+
+
+def files_by_hash(reading: Mapping[str, Any]) -> dict[str, str]:
+    """The options that name files, with each file as its name and hash, and each ObsPy object as its kind."""
+
+    def shown(source: Any) -> str:
+        return f"{source.name}@{as_input(source).sha256[:12]}" if isinstance(source, Path) else type(source).__name__
+
+    named = {"inventory": STATIONS, "event": EVENTS}
+    sources = {name: sources_of(reading.get(name), wanted) for name, wanted in named.items()}
+    return {name: ", ".join(map(shown, found)) for name, found in sources.items() if found}
 
 
 def sources_of(given: Any, wanted: str) -> list[Any]:

@@ -4,8 +4,8 @@ import re
 
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import column_values, other_count
-from lightning_app.reading.formats.fields import REAL, iso, motion_unit, need, place, real_of, text_of, year_first
-from lightning_app.records.directions import direction
+from lightning_app.reading.formats.fields import REAL, motion_unit, need, place, real_of, text_of, year_first
+from lightning_app.records import Event, Sensor, Site, Source, direction
 
 SIGNATURE = re.compile(r" *STRONG GROUND MOTION RECORDS OF T|(.*\n){1,20}RAW PGA VALUES", re.IGNORECASE)
 
@@ -19,18 +19,19 @@ def parse(text: str) -> list[Channel]:
     unit = motion_unit(need(r"PGA VALUES *\((.*?)\)", header, "units")[1])
     series = column_values(lines, header.count("\n", 0, names.end()) + 1, 3, count)
     date = text_of("^EARTHQUAKE DATE *:(.*)", header)
-    metadata = {
-        "format": "AFAD ASCII",
-        "event": date,
-        "origin_time": iso(year_first(date)),
-        "event_depth_km": real_of("^EARTHQUAKE DEPTH.*:", header),
-        "magnitude": real_of("^EARTHQUAKE MAGNITUDE *:", header),
-        "station": text_of("^STATION ID *:(.*)", header),
-        "station_name": text_of("^PLACE *:(.*)", header),
-        "station_elevation_m": real_of("^STATION ALTITUDE.*:", header),
-        **place("event", "^EPICENTER COORDINATES", header),
-        **place("station", "^STATION COORDINATES", header),
-    }
+    event = Event(
+        date,
+        year_first(date),
+        real_of("^EARTHQUAKE MAGNITUDE *:", header),
+        depth_km=real_of("^EARTHQUAKE DEPTH.*:", header),
+        **place("^EPICENTER COORDINATES", header),
+    )
+    site = Site(
+        station=text_of("^STATION ID *:(.*)", header),
+        description=text_of("^PLACE *:(.*)", header),
+        elevation_m=real_of("^STATION ALTITUDE.*:", header),
+        **place("^STATION COORDINATES", header),
+    )
     return [
         Channel(
             values,
@@ -40,9 +41,11 @@ def parse(text: str) -> list[Channel]:
             unit.dimension,
             start_time=year_first(text_of("^RECORD TIME *:(.*)", header)),
             stated_peak=real_of(rf"PGA VALUES.*\({name}\)", header),
-            metadata=metadata,
-            findings=other_count(count, values.size),
-            **direction(name),
+            event=event,
+            site=site,
+            sensor=Sensor(**direction(name)),
+            source=Source("AFAD ASCII"),
+            flags=other_count(count, values.size),
         )
         for name, values in zip(names[1].split(), series, strict=True)
     ]

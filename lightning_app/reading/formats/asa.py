@@ -4,21 +4,10 @@ import re
 from datetime import datetime, timedelta
 
 from lightning_app.reading.channel import Channel
+from lightning_app.reading.formats import fields
 from lightning_app.reading.formats.blocks import fixed_values, left_over
-from lightning_app.reading.formats.fields import (
-    REAL,
-    UNREAD,
-    degrees_of,
-    iso,
-    magnitude_in,
-    motion_unit,
-    need,
-    real_of,
-    text_of,
-    year_first,
-)
-from lightning_app.records import InputError
-from lightning_app.records.directions import direction
+from lightning_app.reading.formats.fields import REAL, UNREAD, need, real_of, text_of
+from lightning_app.records import Event, Finding, Flag, InputError, Sensor, Site, Source, direction
 
 SIGNATURE = re.compile(r"(.*\n){0,12} *ARCHIVO EST.NDAR DE ACELERACI", re.IGNORECASE)
 WIDTH = 10
@@ -33,23 +22,24 @@ def parse(text: str) -> list[Channel]:
     steps_s = _numbers("INTERVALO DE MUESTREO", header, len(names))
     counts = [int(count) for count in _numbers(r"NUM\. TOTAL DE MUESTRAS", header, len(names))]
     peaks_gal = _each_channel(r"ACEL\. MAX\. *\(Gal\)", header)
-    unit = motion_unit(need(r"^UNIDADES DE LOS DATOS *: *([^\s(]+)", header, "units")[1])
-    findings = left_over(lines, top + max(counts))
+    unit = fields.motion_unit(need(r"^UNIDADES DE LOS DATOS *: *([^\s(]+)", header, "units")[1])
+    flags = left_over(lines, top + max(counts))
     if re.search(r"INCOMPLETO|NO CONFIABLE", header.partition("CALIDAD DEL")[2], re.IGNORECASE):
-        findings += ("The provider rates this record as incomplete or unreliable.",)
+        flags += (Flag(Finding.PROVIDER_WARNING),)
     origin_time, start_time = _times(header)
-    metadata = {
-        "format": "Mexican ASA",
-        "event": text_of("^FECHA DEL SISMO.*?:(.*)", header),
-        "origin_time": iso(origin_time),
-        "event_depth_km": real_of("^PROFUNDIDAD FOCAL.*:", header),
-        "magnitude": magnitude_in(text_of("^MAGNITUD.*?:(.*)", header)),
-        "station": text_of("^CLAVE DE LA ESTACION *:(.*)", header),
-        "station_name": text_of("^NOMBRE DE LA ESTACION *:(.*)", header),
-        "station_elevation_m": real_of("^ALTITUD.*:", header),
-        **_place("event", "COORDENADAS DEL EPICENTRO", header),
-        **_place("station", "COORDENADAS DE LA ESTACION", header),
-    }
+    event = Event(
+        text_of("^FECHA DEL SISMO.*?:(.*)", header),
+        origin_time,
+        fields.magnitude_in(text_of("^MAGNITUD.*?:(.*)", header)),
+        depth_km=real_of("^PROFUNDIDAD FOCAL.*:", header),
+        **_place("COORDENADAS DEL EPICENTRO", header),
+    )
+    site = Site(
+        station=text_of("^CLAVE DE LA ESTACION *:(.*)", header),
+        description=text_of("^NOMBRE DE LA ESTACION *:(.*)", header),
+        elevation_m=real_of("^ALTITUD.*:", header),
+        **_place("COORDENADAS DE LA ESTACION", header),
+    )
     channels = []
     for index, (name, dt_s, count) in enumerate(zip(names, steps_s, counts, strict=True)):
         column = [line[index * WIDTH : (index + 1) * WIDTH] for line in lines]  # channels may differ in length
@@ -63,9 +53,11 @@ def parse(text: str) -> list[Channel]:
                 unit.dimension,
                 start_time=start_time,
                 stated_peak=peak_gal and peak_gal / 100 / unit.scale,
-                metadata=metadata,
-                findings=findings,
-                **direction(name),
+                event=event,
+                site=site,
+                sensor=Sensor(**direction(name)),
+                source=Source("Mexican ASA"),
+                flags=flags,
             )
         )
     return channels
@@ -88,16 +80,17 @@ def _times(header: str) -> tuple[datetime | None, datetime | None]:
     """Of the origin and the first sample. Only the origin has a date, and midnight may lie between them."""
     date = text_of("^FECHA DEL SISMO.*?:(.*)", header)
     origin, start = (
-        year_first(f"{date} {text_of(f'^HORA {label}.*?:(.*)', header)}") for label in ("EPICENTRO", "DE LA PRIMERA")
+        fields.year_first(f"{date} {text_of(f'^HORA {label}.*?:(.*)', header)}")
+        for label in ("EPICENTRO", "DE LA PRIMERA")
     )
     if origin and start:
         start += timedelta(days=round((origin - start) / timedelta(days=1)))
     return origin, start
 
 
-def _place(subject: str, label: str, header: str) -> dict[str, float | None]:
+def _place(label: str, header: str) -> fields.Place:
     field = text_of(rf"^{label}(.*\n.*)", header)
     return {
-        f"{subject}_latitude": degrees_of(rf"({REAL}) *LAT\.? *([NS])", field),
-        f"{subject}_longitude": degrees_of(rf"({REAL}) *LONG?\.? *([EW])", field),
+        "latitude_deg": fields.degrees_of(rf"({REAL}) *LAT\.? *([NS])", field),
+        "longitude_deg": fields.degrees_of(rf"({REAL}) *LONG?\.? *([EW])", field),
     }

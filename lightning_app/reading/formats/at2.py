@@ -5,8 +5,7 @@ import re
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import free_values
 from lightning_app.reading.formats.fields import REAL, SPECTRUM, corners, motion_unit, need, real_of
-from lightning_app.records import InputError
-from lightning_app.records.directions import direction
+from lightning_app.records import Event, InputError, Sensor, Site, Source, direction
 
 SIGNATURE = re.compile(
     r" *(PEER |PACIFIC ENG).*(DATABASE|STRONG.MOTION)|(.*\n){0,6}.*TIME (SERIES|HISTORY) IN UNITS OF.*\n.*NPTS",
@@ -30,12 +29,7 @@ def parse(text: str) -> list[Channel]:
     dated = re.match(r"(.*\d+/\d+/\d+[^,]*),(.*)", title)
     event, station = dated.groups() if dated else title.rpartition(",")[::2]
     component = re.sub(r"\(.*", "", component).strip() if title else ""
-    metadata = {
-        "format": "PEER AT2",
-        "event": event.strip(" ,"),
-        "station": station.strip(),
-        **corners(real_of(r"\bHP *=", header), real_of(r"\bLP *=", header)),
-    }
+    band = corners(real_of(r"\bHP *=", header), real_of(r"\bLP *=", header))
     return [
         Channel(
             values,
@@ -43,8 +37,9 @@ def parse(text: str) -> list[Channel]:
             component or "channel",
             unit,
             unit.dimension,
-            metadata=metadata,
-            corrected=True,
-            **direction(component),
+            event=Event(event.strip(" ,")),
+            site=Site(station=station.strip()),
+            sensor=Sensor(**direction(component)),
+            source=Source("PEER AT2", corrected=True, **band),
         )
     ]

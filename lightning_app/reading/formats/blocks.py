@@ -8,7 +8,7 @@ import numpy as np
 
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.fields import AGAIN, UNREAD
-from lightning_app.records import MAX_SAMPLES, Floats, InputError
+from lightning_app.records import MAX_SAMPLES, CutShort, Finding, Flag, Floats, InputError
 
 TOUCHING_SIGN = re.compile(r"(?<=\d)-")
 
@@ -37,13 +37,13 @@ def fixed_values(
     _check_limit(count)
     stop = start + math.ceil(count / per_line)
     if count < 0 or stop > len(lines):
-        raise InputError(f"the header announces {count:,} values, but the file ends before them; {AGAIN}")
+        raise CutShort(f"the header announces {count:,} values, but the file ends before them; {AGAIN}")
 
     def rows() -> Iterator[list[str]]:
         for at in range(start, stop):
             row, due = lines[at][indent:].rstrip(), min(per_line, count - (at - start) * per_line)
             if len(row) < due * width and not "".join(lines[at + 1 : at + 3]).strip():
-                raise InputError(f"the file is cut short in line {at + 1}; {AGAIN}")
+                raise CutShort(f"the file is cut short in line {at + 1}; {AGAIN}")
             # Some writers fill the last line up with zeros.
             if len(row) < due * width or row[due * width :].strip(" 0.Ee+-"):
                 raise InputError(f"line {at + 1} does not fit the {count:,} values that the header announces; {UNREAD}")
@@ -72,9 +72,9 @@ def column_values(lines: Sequence[str], start: int, columns: int, count: int = 0
         for at in range(start, len(lines)):
             row = _words(lines[at])
             if len(row) not in (0, columns):
-                last = at == len(lines) - 1
-                cause = f"is cut short; {AGAIN}" if last else f"does not hold {columns} values; {UNREAD}"
-                raise InputError(f"line {at + 1} {cause}")
+                if at == len(lines) - 1:
+                    raise CutShort(f"line {at + 1} is cut short; {AGAIN}")
+                raise InputError(f"line {at + 1} does not hold {columns} values; {UNREAD}")
             yield row
 
     values = reals(rows(), start).reshape(-1, columns)
@@ -105,15 +105,15 @@ def check_end(lines: Sequence[str], stop: int) -> None:
             raise InputError(f"line {index + 1} lies past the values that the header announces; {UNREAD}")
 
 
-def left_over(lines: Sequence[str], stop: int) -> tuple[str, ...]:
+def left_over(lines: Sequence[str], stop: int) -> tuple[Flag, ...]:
     """A finding for formats whose writers are known to add lines past their own count."""
     count = sum(bool(line.strip()) for line in lines[stop:])
-    return (f"The header announces fewer values than follow; {count:,} line(s) were left out.",) if count else ()
+    return (Flag(Finding.EXTRA_LINES, {"count": count}),) if count else ()
 
 
-def other_count(announced: int, found: int) -> tuple[str, ...]:
+def other_count(announced: int, found: int) -> tuple[Flag, ...]:
     """A finding for formats whose counts are known to be a little off."""
-    return () if announced == found else (f"The header announces {announced:,} samples, and {found:,} follow.",)
+    return () if announced == found else (Flag(Finding.OTHER_COUNT, {"announced": announced, "found": found}),)
 
 
 def _check_limit(count: int) -> None:
@@ -126,8 +126,8 @@ def _words(line: str) -> list[str]:
 
 
 def _miscount(announced: int, found: int) -> InputError:
-    remedy = AGAIN if found <= announced else UNREAD
-    return InputError(f"the header announces {announced:,} samples, but {found:,} follow; {remedy}")
+    kind, remedy = (CutShort, AGAIN) if found <= announced else (InputError, UNREAD)
+    return kind(f"the header announces {announced:,} samples, but {found:,} follow; {remedy}")
 
 
 def _check_last_value(lines: Sequence[str], start: int) -> None:
@@ -135,4 +135,4 @@ def _check_last_value(lines: Sequence[str], start: int) -> None:
     words = [word for line in lines[max(start, len(lines) - 9) :] for word in _words(line)]
     shapes = [re.sub(r"\d", "0", word.partition(".")[2]).replace("-", "+") for word in words]
     if lines[-1].strip() and len(set(shapes[:-1])) == 1 and len(shapes[-1]) < len(shapes[0]):
-        raise InputError(f"the file is cut short inside its last value; {AGAIN}")
+        raise CutShort(f"the file is cut short inside its last value; {AGAIN}")

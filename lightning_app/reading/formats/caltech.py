@@ -11,26 +11,11 @@ from dataclasses import replace
 from datetime import datetime
 
 from lightning_app.reading.channel import Channel
+from lightning_app.reading.formats import fields
 from lightning_app.reading.formats.blocks import fixed_values, line_at, other_count, sections
-from lightning_app.reading.formats.fields import (
-    REAL,
-    SPECTRUM,
-    UNREAD,
-    iso,
-    labelled_time,
-    magnitude_in,
-    motion_unit,
-    need,
-    passband,
-    place,
-    real_of,
-    text_of,
-    utc,
-    year_first,
-)
+from lightning_app.reading.formats.fields import REAL, SPECTRUM, UNREAD, need, real_of, text_of
 from lightning_app.reading.uneven import digitised
-from lightning_app.records import G_M_S2, InputError
-from lightning_app.records.directions import Direction, direction, level
+from lightning_app.records import G_M_S2, Direction, Event, InputError, Sensor, Site, Source, direction, level
 
 VOLUME_1 = r" *(uncorrected accelerogram|file +\d+ of uncorrected accelerogram|\* *VOL1)"
 VOLUME_2 = r" *(corrected accelerogram|\* *VOL2)"
@@ -61,20 +46,23 @@ def _channel(lines: list[str], top: int) -> tuple[Channel, int]:
         series, end = _corrected(lines, top, header)
     component = text_of(r"^(?:Chan +\d+ *:|COMP )\s*?(\d+ +Deg|\S+)", header)
     # Volume 2 puts a title of its own above volume 1's lines.
-    described = lines[top + volume - 1 : top + TEXT_LINES[volume]]
+    event_name, station, station_name = _names(lines[top + volume - 1 : top + TEXT_LINES[volume]], provider)
+    band = fields.passband(text_of(r"filtered (?:with.* at|between)(.*)", header))
     channel = replace(
         series,
         component=component or "channel",
         quantity="acceleration",
         start_time=series.start_time or _start_time(header),
-        metadata={
-            "format": f"{provider} V{volume}",
-            **_names(described, provider),
-            **_details(header),
-            **passband(text_of(r"filtered (?:with.* at|between)(.*)", header)),
-        },
-        corrected=volume == 2,
-        **_direction(component, header),
+        event=replace(_event(header), name=event_name),
+        site=Site(
+            station=station,
+            description=station_name,
+            elevation_m=real_of(r"\bAltitude", header),
+            stated_distance_km=real_of("Epicentral distance *=", header),
+            **fields.place(r"\bStation", header),
+        ),
+        sensor=Sensor(**_direction(component, header)),
+        source=Source(f"{provider} V{volume}", corrected=volume == 2, **band),
     )
     return channel, end + 1 if line_at(lines, end).startswith("/&") else end
 
@@ -89,7 +77,7 @@ def _uncorrected(lines: list[str], at: int, header: str, provider: str) -> tuple
         series, end = _at_a_rate(lines, at, announcement)
     else:
         count = int(need(r"^No\. of points *= *(\d+)\s", header, "number of points")[1])
-        unit = motion_unit(need(r"^Units.* and +(\S+)", header, "units")[1])
+        unit = fields.motion_unit(need(r"^Units.* and +(\S+)", header, "units")[1])
         due = count if provider == "BHRC" else 2 * count
         # Fields are 7 or 13 wide, and USC puts a blank before them.
         width, indent = divmod(len(line_at(lines, at).rstrip()), min(due, PER_LINE) or 1)
@@ -117,7 +105,7 @@ def _at_a_rate(lines: list[str], at: int, announcement: re.Match[str]) -> tuple[
         count = min(announced, (rows - 1) * per_line + len(lines[at + rows].rstrip()) // width)
     values, end = fixed_values(lines, at + 1, count, per_line, width)
     dt_s = 1 / rate_hz if rate_hz else 0.0
-    return Channel(values, dt_s, unit=motion_unit(announcement[3]), findings=other_count(announced, count)), end
+    return Channel(values, dt_s, unit=fields.motion_unit(announcement[3]), flags=other_count(announced, count)), end
 
 
 def _corrected(lines: list[str], top: int, header: str) -> tuple[Channel, int]:
@@ -126,7 +114,7 @@ def _corrected(lines: list[str], top: int, header: str) -> tuple[Channel, int]:
     at = next((at for at in near if BLOCK.match(lines[at])), len(lines))
     announcement = line_at(lines, at)
     dt_s = float(need(BLOCK.pattern.replace(r"(\w+)", r"(acc\w*)"), announcement, "count of accelerations")[3])
-    unit = motion_unit(need(r"(?:units:?|, +in) +([\w/]+)", announcement, "units")[1])
+    unit = fields.motion_unit(need(r"(?:units:?|, +in) +([\w/]+)", announcement, "units")[1])
     blocks = []
     while block := BLOCK.match(line_at(lines, at)):
         values, at = fixed_values(lines, at + 1, int(block[1]), *_layout(lines[at], (8, 10)))
@@ -142,8 +130,8 @@ def _layout(announcement: str, usual: tuple[int, int]) -> tuple[int, int]:
     return (int(layout[1]), int(layout[2])) if layout else usual
 
 
-def _names(lines: list[str], provider: str) -> dict[str, str]:
-    """The event and the station, whose places on the lines differ between providers."""
+def _names(lines: list[str], provider: str) -> tuple[str, str, str]:
+    """The event's name, and the station's code and name, whose places on the lines differ between providers."""
 
     def words(number: int, columns: int) -> str:
         return " ".join(line_at(lines, number - 1)[:columns].split())
@@ -151,36 +139,33 @@ def _names(lines: list[str], provider: str) -> dict[str, str]:
     header = "\n".join(lines)
     if provider == "BHRC":
         station, name = text_of(r"FILE: *(\w+)", header), text_of(r"^(.*) Station ", header)
-        return {"event": text_of("^Origin Time *:(.*)", header), "station": station, "station_name": name}
+        return text_of("^Origin Time *:(.*)", header), station, name
     if provider == "RENADIC":
         name = words(6, 80).partition("S/N")[0].strip()
         serial_number = text_of(r"S/N *(\w+)", words(6, 80))
-        return {"event": words(2, 54), "station": serial_number or name, "station_name": name}
+        return words(2, 54), serial_number or name, name
     station = text_of(r"^Station +(?:No\.|Id\.|USC#) *(\w+)", header)
-    return {"event": words(2, 54), "station": station, "station_name": words(6, 70 if provider == "USC" else 40)}
+    return words(2, 54), station, words(6, 70 if provider == "USC" else 40)
 
 
-def _details(header: str) -> dict[str, str | float | None]:
+def _event(header: str) -> Event:
     source = text_of(r"^((?:Hypocenter|Epicenter).*)", header)
-    return {
-        "origin_time": iso(_origin_time(header)),
-        **place("station", r"\bStation", header),
-        **place("event", "", source),
-        "station_elevation_m": real_of(r"\bAltitude", header),
-        "event_depth_km": real_of(r"\b(?:H *=|FD)", source) or None,
-        "magnitude": magnitude_in(source) or real_of("^Magnitude *=", header),
-        "epicentral_distance_km": real_of("Epicentral distance *=", header),
-    }
+    return Event(
+        origin_time=_origin_time(header),
+        magnitude=fields.magnitude_in(source) or real_of("^Magnitude *=", header),
+        depth_km=real_of(r"\b(?:H *=|FD)", source) or None,
+        **fields.place("", source),
+    )
 
 
 def _start_time(header: str) -> datetime | None:
-    return labelled_time("(?:start|trigger) time", header)
+    return fields.labelled_time("(?:start|trigger) time", header)
 
 
 def _origin_time(header: str) -> datetime | None:
     if usc := re.search(rf"({'|'.join(MONTHS)})\w* +(\d+), *(\d{{4}}) *- *(\d\d)(\d\d) (?:GMT|UTC)", header):
-        return utc(int(usc[3]), MONTHS.index(usc[1]) + 1, int(usc[2]), int(usc[4]), int(usc[5]))
-    return labelled_time("origin", header) or year_first(text_of("^Origin Time *:(.*)", header))
+        return fields.utc(int(usc[3]), MONTHS.index(usc[1]) + 1, int(usc[2]), int(usc[4]), int(usc[5]))
+    return fields.labelled_time("origin", header) or fields.year_first(text_of("^Origin Time *:(.*)", header))
 
 
 def _direction(component: str, header: str) -> Direction:

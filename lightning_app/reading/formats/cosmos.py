@@ -4,36 +4,15 @@ import math
 import re
 
 from lightning_app.reading.channel import Channel
+from lightning_app.reading.formats import fields
 from lightning_app.reading.formats.blocks import fixed_values, line_at, sections
-from lightning_app.reading.formats.fields import (
-    SPECTRUM,
-    UNREAD,
-    corners,
-    iso,
-    labelled_time,
-    motion_unit,
-    need,
-    real_of,
-    text_of,
-    utc,
-)
-from lightning_app.records import G_M_S2, Floats, InputError
-from lightning_app.records.directions import Direction, direction, level
-from lightning_app.records.units import COUNTS, Unit
+from lightning_app.reading.formats.fields import SPECTRUM, UNREAD, need, real_of, text_of
+from lightning_app.records import Direction, Event, Floats, InputError, Sensor, Site, Source, direction, level
+from lightning_app.records.units import COUNTS, G_M_S2, Unit
 
 SIGNATURE = re.compile(r".*\(Format v\d+\.\d+ with +\d+ text lines", re.IGNORECASE)
 UNKNOWN = -999
 DIPS_DEG = {400: -90.0, 401: 90.0, 402: -90.0}  # the codes for up, down, and vertical with no sense given
-# Reals are numbered from 1, as in the format's description.
-DETAILS = {
-    1: "station_latitude",
-    2: "station_longitude",
-    3: "station_elevation_m",
-    10: "event_latitude",
-    11: "event_longitude",
-    12: "event_depth_km",
-    17: "epicentral_distance_km",
-}
 
 
 def parse(text: str) -> list[Channel]:
@@ -57,26 +36,23 @@ def _channel(lines: list[str], top: int) -> tuple[Channel, int]:
     values, end = _block(lines, at, r"(?:raw |acc|vel|dis)")
     if not line_at(lines, end).lower().startswith(("end-of-data", "/&")):
         raise InputError(f"the data do not end at line {end + 1}, as the header announces; {UNREAD}")
-    unit = motion_unit(need(r"units *= *([^(,]+)", announcement, "units")[1].strip())
+    unit = fields.motion_unit(need(r"units *= *([^(,]+)", announcement, "units")[1].strip())
+    # Reals are numbered from 1, as in the format's description.
     real = {number: float(value) for number, value in enumerate(reals, 1) if value != UNKNOWN and math.isfinite(value)}
     year, _, month, day, hour, minute = integers[39:45]
-    start_time = utc(year, month, day, hour, minute, seconds=real.get(30, 0))
+    start_time = fields.utc(year, month, day, hour, minute, seconds=real.get(30, 0))
     if start_time is None or 30 not in real:
-        start_time = labelled_time("start time", header) or start_time
+        start_time = fields.labelled_time("start time", header) or start_time
     corrected = lines[top].lower().startswith("corrected")
-    band = corners(real_of("filtered below", header), real_of("^Record filtered.*and above", header))
-    metadata = {
-        "format": "COSMOS",
-        "event": " ".join(header.split("\n")[1].removeprefix("Record of").split()),
-        "network": text_of(r"Code: *(\w+)-", header),
-        "station": text_of(r"Code: *\w*-(\w+)", header) or text_of(r"Statn No: *(\S+)", header),
-        "location": text_of(r"<SCNL> *\w+\.\w+\.\w+\.(\w+)", comments),
-        "origin_time": iso(labelled_time("Origin", header)),
-        "magnitude": real.get(13) or real.get(14) or real.get(15) or real.get(16),  # Mw, Ms, ML or another
-        **((band or corners(real.get(54), real.get(57))) if corrected else {}),
-        "vs30_m_s": _vs30_m_s(real.get(4)),
-        **{name: real.get(number) for number, name in DETAILS.items()},
-    }
+    band = fields.corners(real_of("filtered below", header), real_of("^Record filtered.*and above", header))
+    band = (band or fields.corners(real.get(54), real.get(57))) if corrected else {}
+    title = " ".join(header.split("\n")[1].removeprefix("Record of").split())
+    origin = fields.labelled_time("Origin", header)
+    event = Event(title, origin, latitude_deg=real.get(10), longitude_deg=real.get(11), depth_km=real.get(12))
+    event |= fields.best_magnitude(real.get(13), real.get(14), real.get(15), real.get(16))
+    station = text_of(r"Code: *\w*-(\w+)", header) or text_of(r"Statn No: *(\S+)", header)
+    site = Site(text_of(r"Code: *(\w+)-", header), station, stated_distance_km=real.get(17))
+    site |= Site("", "", real.get(1), real.get(2), elevation_m=real.get(3), vs30_m_s=_vs30_m_s(real.get(4)))
     component = text_of(r"<SCNL> *\w+\.(\w+)", comments) or text_of(r"^Sta Cha:?[^:\n]*:([^(\n]*)", header)
     is_acceleration = "acc" in announcement.lower()
     calibrated = _calibration(real) if unit == COUNTS and is_acceleration else None
@@ -89,10 +65,14 @@ def _channel(lines: list[str], top: int) -> tuple[Channel, int]:
         digitiser_counts=calibrated is not None,
         start_time=start_time,
         stated_peak=real.get(64) if corrected else None,
-        metadata=metadata,
-        depth_m=-real[52] if real.get(52, 0) < 0 else None,  # the sensor's offset upwards from the station
-        corrected=corrected,
-        **(_direction(integers) or direction(component)),
+        event=event,
+        site=site,
+        sensor=Sensor(
+            depth_m=-real[52] if real.get(52, 0) < 0 else None,  # the sensor's offset upwards from the station
+            location=text_of(r"<SCNL> *\w+\.\w+\.\w+\.(\w+)", comments),
+            **(_direction(integers) or direction(component)),
+        ),
+        source=Source("COSMOS", corrected=corrected, **band),
     )
     return channel, end + 1
 

@@ -1,25 +1,18 @@
 """Taiwan's Central Weather Bureau: `#Label: value` lines, then rows of a time and three accelerations."""
 
 import re
+from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import column_values, other_count
-from lightning_app.reading.formats.fields import REAL, UNREAD, iso, motion_unit, need, real_of, text_of, year_first
-from lightning_app.records import InputError
-from lightning_app.records.directions import direction
+from lightning_app.reading.formats.fields import REAL, UNREAD, motion_unit, need, real_of, text_of, year_first
+from lightning_app.records import Event, InputError, Sensor, Site, Source, direction
 
 SIGNATURE = re.compile(r"#Earthquake Information|(.*\n)*#DataSequence *:")
-NUMBERS = {
-    "event_latitude": "EpicenterLatitude",
-    "event_longitude": "EpicenterLongitude",
-    "event_depth_km": "Depth",
-    "magnitude": "Magnitude",
-    "station_latitude": "StationLatitude",
-    "station_longitude": "StationLongitude",
-}
 
 
 def parse(text: str) -> list[Channel]:
@@ -40,14 +33,13 @@ def parse(text: str) -> list[Channel]:
         hours_ahead = real_of(rf"^#{label} *\(GMT", header) or 0
         return year_first(text_of(rf"^#{label}[^:]*:(.*)", header), hours_ahead)
 
-    metadata = {
-        "format": "CWB",
-        "origin_time": iso(time("Origin Time")),
-        "event": text_of(r"^#Origin Time[^:]*:(.*)", header),
-        "station": text_of(r"^#StationCode *:(.*)", header),
-        "station_name": text_of(r"^#StationName *:(.*)", header),
-        **{name: real_of(f"^#{label}.*:", header) for name, label in NUMBERS.items()},
-    }
+    def numbers(*labels: str) -> list[Any]:
+        return [real_of(f"^#{label}.*:", header) for label in labels]
+
+    source = numbers("Magnitude", "EpicenterLatitude", "EpicenterLongitude", "Depth")
+    event = Event(text_of(r"^#Origin Time[^:]*:(.*)", header), time("Origin Time"), *source)
+    site = Site("", text_of(r"^#StationCode *:(.*)", header), *numbers("StationLatitude", "StationLongitude"))
+    site = replace(site, description=text_of(r"^#StationName *:(.*)", header))
     return [
         Channel(
             values,
@@ -57,9 +49,11 @@ def parse(text: str) -> list[Channel]:
             unit.dimension,
             start_time=time("StartTime"),
             stated_peak=_peak(name, header),
-            metadata=metadata,
-            findings=other_count(round(length_s * rate_hz), values.size) if length_s else (),
-            **direction(name if f"{name}(+)" in sequence else ""),
+            event=event,
+            site=site,
+            sensor=Sensor(**direction(name if f"{name}(+)" in sequence else "")),
+            source=Source("CWB"),
+            flags=other_count(round(length_s * rate_hz), values.size) if length_s else (),
         )
         for name, values in zip(names, series, strict=True)
     ]

@@ -2,17 +2,24 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from typing import Any, TypedDict
 
 import numpy as np
 
-from lightning_app.records import InputError
-from lightning_app.records.units import Unit, parse_unit
+from lightning_app.records import Event, InputError, Unit, parse_unit
 
 REAL = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-AGAIN = "get the file again from its provider"  # only for a file that is certainly not whole
+AGAIN = "get the file again from its provider"
 UNREAD = "if the file is as its provider wrote it, this layout is not read, so save its samples as CSV"
 SPECTRUM = "it is a spectrum, not a record; give the provider's time series"
 HOURS_BEHIND_UTC = {"UTC": 0, "UT": 0, "GMT": 0, "PDT": 7, "PST": 8}
+
+Corners = dict[str, Any]  # fields of a `Source`
+
+
+class Place(TypedDict, total=False):
+    latitude_deg: float | None
+    longitude_deg: float | None
 
 
 def need(pattern: str, text: str, what: str) -> re.Match[str]:
@@ -42,20 +49,23 @@ def degrees_of(pattern: str, text: str) -> float | None:
     return round(-degrees if hemisphere.upper() in "SW" else degrees, 6)
 
 
-def place(subject: str, label: str, text: str) -> dict[str, float | None]:
-    """The metadata of coordinates that follow `label` on its line, as 35.908N or 34 06 52N. Zeros are unknown."""
+def place(label: str, text: str) -> Place:
+    """The coordinates that follow `label` on its line, as 35.908N or 34 06 52N. Zeros are unknown."""
     angle = r"(?<![\w.])(\d+(?:\.\d+)?)(?: +(\d\d?) +(\d\d?(?:\.\d+)?)(?=[NSEW]))? *"
-    found = {
-        f"{subject}_latitude": degrees_of(rf"{label}.*?{angle}([NS])(?![\w/])", text),
-        f"{subject}_longitude": degrees_of(rf"{label}.*?{angle}([EW])(?![\w/])", text),
-    }
-    return found if any(found.values()) else {}
+    north, east = (degrees_of(rf"{label}.*?{angle}([{sides}])(?![\w/])", text) for sides in ("NS", "EW"))
+    return {"latitude_deg": north, "longitude_deg": east} if north or east else {}
 
 
 def magnitude_in(text: str) -> float | None:
     """The best of those that are written as "Mw=6.4", "ML: 5.0" or "Mb5.2"."""
     stated = (real_of(rf"\bM{kind} *[=:]?", text) for kind in ("w", "", "s", "L", "[a-z]"))
     return next((magnitude for magnitude in stated if magnitude and magnitude < 10), None)
+
+
+def best_magnitude(*stated: float | None) -> Event:
+    """The first that is known of Mw, Ms, ML and another."""
+    kinds = zip(stated, ("Mw", "Ms", "ML", ""), strict=True)
+    return next((Event(magnitude=value, magnitude_type=kind) for value, kind in kinds if value), Event())
 
 
 def motion_unit(text: str) -> Unit:
@@ -98,18 +108,13 @@ def labelled_time(label: str, text: str) -> datetime | None:
     return utc(year, month, day, hour, minute, seconds=float(match[6]) + 3600 * HOURS_BEHIND_UTC[match[7].upper()])
 
 
-def iso(time: datetime | None) -> str | None:
-    """A time as metadata holds it."""
-    return time.isoformat() if time else None
-
-
-def corners(highpass_hz: float | None, lowpass_hz: float | None) -> dict[str, float | None]:
-    """The metadata of a provider's filter. Headers write 0 or less for a corner that was not applied."""
-    stated = {"provider_highpass_hz": highpass_hz, "provider_lowpass_hz": lowpass_hz}
+def corners(highpass_hz: float | None, lowpass_hz: float | None) -> Corners:
+    """Of a provider's filter. Headers write 0 or less for a corner that was not applied."""
+    stated = {"highpass_hz": highpass_hz, "lowpass_hz": lowpass_hz}
     return {name: corner_hz for name, corner_hz in stated.items() if corner_hz and corner_hz > 0}
 
 
-def passband(line: str) -> dict[str, float | None]:
+def passband(line: str) -> Corners:
     """The corners in a line that gives two frequencies, or two ramps, whose middles are taken."""
     frequencies_hz = [float(word) for word in re.findall(r"\d*\.\d+|\d+", line)]
     if len(frequencies_hz) not in (2, 4):

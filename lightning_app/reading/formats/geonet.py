@@ -4,10 +4,8 @@ import re
 
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import fixed_values, sections
-from lightning_app.reading.formats.fields import REAL, UNREAD, iso, need, passband, place, real_of, text_of, utc
-from lightning_app.records import InputError
-from lightning_app.records.directions import direction
-from lightning_app.records.units import Unit
+from lightning_app.reading.formats.fields import REAL, UNREAD, need, passband, place, real_of, text_of, utc
+from lightning_app.records import Event, InputError, Sensor, Site, Source, Unit, direction
 
 SIGNATURE = re.compile(r"(un)?corrected accelerogram.*(GNS|\nSite )", re.IGNORECASE)
 TEXT_LINES, INTEGER_LINES, REAL_LINES = 16, 4, 6
@@ -34,19 +32,20 @@ def _channel(lines: list[str], top: int) -> tuple[Channel, int]:
     component = text_of(r"^Component +(\S+)", header)
     corrected = header[0] in "Cc"
     mm_per_unit = real_of("in units of", header) or 1
-    metadata = {
-        "format": "GeoNet V2A" if corrected else "GeoNet V1A",
-        "event": " ".join(" ".join(lines[top + 6 : top + 8]).split()),
-        "origin_time": iso(utc(*integers[:5], seconds=integers[5] / 10)),
-        **passband(text_of(r"transition bands are(.*)", header)),
-        "station": text_of(r"^Site +(\S+)", header),
-        "station_name": lines[top + 2].strip(),
-        **place("station", "^Site", header),
-        **place("event", "^Epicentre", header),
-        "event_depth_km": real_of(r"\bDepth", header),
-        "magnitude": real_of(r"km +M[LW]?", header),
-        "epicentral_distance_km": real_of(r"\bDist", header),
-    }
+    event = Event(
+        " ".join(" ".join(lines[top + 6 : top + 8]).split()),
+        utc(*integers[:5], seconds=integers[5] / 10),
+        real_of(r"km +M[LW]?", header),
+        depth_km=real_of(r"\bDepth", header),
+        **place("^Epicentre", header),
+    )
+    site = Site(
+        station=text_of(r"^Site +(\S+)", header),
+        description=lines[top + 2].strip(),
+        stated_distance_km=real_of(r"\bDist", header),
+        **place("^Site", header),
+    )
+    band = passband(text_of(r"transition bands are(.*)", header))
     channel = Channel(
         values,
         dt_s,
@@ -55,8 +54,9 @@ def _channel(lines: list[str], top: int) -> tuple[Channel, int]:
         "acceleration",
         start_time=utc(*integers[[8, 9, 18, 19, 38]], seconds=integers[39] / 1000),
         stated_peak=(real_of(r"^Acceleration: +peak", header) or 0) / mm_per_unit,
-        metadata=metadata,
-        corrected=corrected,
-        **direction(component),
+        event=event,
+        site=site,
+        sensor=Sensor(**direction(component)),
+        source=Source("GeoNet V2A" if corrected else "GeoNet V1A", corrected=corrected, **band),
     )
     return channel, at

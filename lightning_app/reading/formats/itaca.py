@@ -3,20 +3,10 @@
 import re
 
 from lightning_app.reading.channel import Channel
+from lightning_app.reading.formats import fields
 from lightning_app.reading.formats.blocks import free_values
-from lightning_app.reading.formats.fields import (
-    REAL,
-    SPECTRUM,
-    iso,
-    motion_unit,
-    need,
-    passband,
-    real_of,
-    text_of,
-    year_first,
-)
-from lightning_app.records import InputError
-from lightning_app.records.directions import direction
+from lightning_app.reading.formats.fields import REAL, SPECTRUM, need, real_of, text_of
+from lightning_app.records import Event, InputError, Sensor, Site, Source, direction
 
 SIGNATURE = re.compile(r"Event Date & Time *:|Per\(s\) *PSA", re.IGNORECASE)
 
@@ -29,18 +19,15 @@ def parse(text: str) -> list[Channel]:
     dt_s = float(need(rf"^Time Increment \(s\) *: *({REAL}) *$", header, "time increment")[1])
     count = int(need(r"^Number of Data *: *(\d+) *$", header, "number of data")[1])
     last = need(r"time series in +(\S+)", header, "units")
-    unit = motion_unit(last[1])
+    unit = fields.motion_unit(last[1])
     component = text_of(r"^Orientation *:(.*)", header)
-    band = passband(text_of(r"^Filter Cut-off.*:(.*)", header))
-    metadata = {
-        "format": "ITACA ASCII",
-        "event": text_of(r"^Event Date & Time *:(.*)", header),
-        "origin_time": iso(year_first(text_of(r"^Event Date & Time *:(.*)", header))),
-        "network": text_of(r"^Network *: *(\w*)", header),
-        "station": text_of(r"^Station Code / Name *:([^/\n]*)", header),
-        "station_name": text_of(r"^Station Code / Name *:[^/\n]*/(.*)", header),
-        **band,
-    }
+    band = fields.passband(text_of(r"^Filter Cut-off.*:(.*)", header))
+    date = text_of(r"^Event Date & Time *:(.*)", header)
+    site = Site(
+        text_of(r"^Network *: *(\w*)", header),
+        text_of(r"^Station Code / Name *:([^/\n]*)", header),
+        description=text_of(r"^Station Code / Name *:[^/\n]*/(.*)", header),
+    )
     return [
         Channel(
             free_values(lines, header.count("\n", 0, last.end()) + 1, count),
@@ -49,8 +36,9 @@ def parse(text: str) -> list[Channel]:
             unit,
             unit.dimension,
             stated_peak=real_of(rf"^PG[AVD] \({re.escape(last[1])}\) *:", header),
-            metadata=metadata,
-            corrected=bool(band),
-            **direction(component),
+            event=Event(date, fields.year_first(date)),
+            site=site,
+            sensor=Sensor(**direction(component)),
+            source=Source("ITACA ASCII", corrected=bool(band), **band),
         )
     ]

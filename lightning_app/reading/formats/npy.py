@@ -8,7 +8,7 @@ import numpy as np
 
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.options import Options
-from lightning_app.records import Floats, InputError
+from lightning_app.records import Floats, InputError, Source
 
 FORMAT = "NumPy array"
 
@@ -20,7 +20,7 @@ def parse(content: bytes, options: Options) -> list[Channel]:
         raise InputError("the .npy file is cut short or holds Python objects; save an array of numbers") from None
     values = np.atleast_1d(samples(array).squeeze())
     if values.ndim == 1:
-        return [Channel(values, None, metadata={"format": FORMAT})]
+        return [Channel(values, None, source=Source(FORMAT))]
     if values.ndim > 2:
         raise InputError(f"an array of shape {values.shape} is not a record; save one column for each channel")
     from lightning_app.reading.tables import from_array

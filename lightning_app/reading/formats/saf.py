@@ -5,9 +5,7 @@ import re
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import column_values, other_count
 from lightning_app.reading.formats.fields import REAL, need, real_of, text_of, utc
-from lightning_app.records import Quantity
-from lightning_app.records.directions import direction, level
-from lightning_app.records.units import parse_unit
+from lightning_app.records import Quantity, Sensor, Site, Source, direction, level, parse_unit
 
 SIGNATURE = re.compile(r" *SESAME ASCII data format", re.IGNORECASE)
 SENSORS: dict[str, Quantity] = {"VEL": "velocity", "ACC": "acceleration", "DIS": "displacement"}
@@ -41,9 +39,10 @@ def parse(text: str) -> list[Channel]:
                 unit,
                 sensor if unit.dimension == "unknown" else unit.dimension,
                 start_time=utc(*start[:5], seconds=start[5]) if len(start) == 6 else None,
-                metadata={"format": "SESAME SAF", "station": field("STA_CODE")},
-                findings=other_count(count, values.size),
-                **pointing,
+                site=Site(station=field("STA_CODE")),
+                sensor=Sensor(**pointing),
+                source=Source("SESAME SAF"),
+                flags=other_count(count, values.size),
             )
         )
     return channels

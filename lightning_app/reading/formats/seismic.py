@@ -5,7 +5,6 @@ import re
 import struct
 import warnings
 from collections import defaultdict
-from dataclasses import replace
 
 import obspy
 from obspy.io.mseed import InternalMSEEDWarning
@@ -14,7 +13,7 @@ from obspy.io.mseed.util import get_record_information
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.traces import from_traces
 from lightning_app.reading.options import Options
-from lightning_app.records import InputError
+from lightning_app.records import CutShort, Finding, Flag, InputError
 
 MSEED_BLOCK = re.compile(rb"[\d \0]{6}[DRQM][ \0]")
 SMALLEST_BLOCK_BYTES = 128
@@ -39,10 +38,10 @@ def parse(content: bytes, options: Options) -> list[Channel]:
             trace.stats.delta = float(trace.stats.sac.delta)
     complaints = [str(warning.message) for warning in caught if warning.category is InternalMSEEDWarning]
     if corrupt := [complaint for complaint in complaints if "integrity" in complaint]:
-        raise InputError(f"its compressed samples fail their checksum ({corrupt[0][:120]}); {AGAIN}")
-    findings = [f"ObsPy warned: {' '.join(complaint.split())}" for complaint in complaints[:1]]
+        raise CutShort(f"its compressed samples fail their checksum ({corrupt[0][:120]}); {AGAIN}")
+    flags = [Flag(Finding.READER_WARNING, {"text": " ".join(complaint.split())}) for complaint in complaints[:1]]
     channels = from_traces(stream, options, block_starts)
-    return [replace(channel, findings=(*channel.findings, *findings)) for channel in channels]
+    return [channel.flagged(*flags) for channel in channels]
 
 
 def _is_sac(content: bytes) -> bool:
@@ -51,7 +50,7 @@ def _is_sac(content: bytes) -> bool:
         dt_s, version, count = struct.unpack_from(f"{order}f300xi8xi", content)
         if version in (6, 7) and count >= 0 and 1e-9 < dt_s < 1e9:
             if (found := (len(content) - SAC_HEADER_BYTES) // 4) < count:
-                raise InputError(f"the file is cut short: it has {found:,} of its {count:,} samples; {AGAIN}")
+                raise CutShort(f"the file is cut short: it has {found:,} of its {count:,} samples; {AGAIN}")
             return True
     return False
 
@@ -60,7 +59,7 @@ def _refusal(content: bytes, error: Exception) -> InputError:
     """Only a file that is surely miniSEED or K-NET is blamed, since ObsPy takes some formats for others."""
     cause = "" if isinstance(error, TypeError) else f" (ObsPy: {' '.join(str(error).split())[:120]})"
     if MSEED_BLOCK.match(content) or content.startswith(b"Origin Time"):
-        return InputError(f"it is cut short or damaged{cause}; {AGAIN}")
+        return CutShort(f"it is cut short or damaged{cause}; {AGAIN}")
     return InputError(f"it is in no known format{cause}; convert it to miniSEED or CSV, or see docs/files.md")
 
 
@@ -74,16 +73,14 @@ def _block_starts(content: bytes) -> dict[str, list[obspy.UTCDateTime]]:
             try:
                 block = get_record_information(io.BytesIO(content[offset : offset + 4096].ljust(4096, b"\0")))
             except Exception:
-                raise InputError(f"the miniSEED block at byte {offset:,} is damaged; {AGAIN}") from None
+                raise CutShort(f"the miniSEED block at byte {offset:,} is damaged; {AGAIN}") from None
             length = block["record_length"]
             if block["npts"]:
                 starts[".".join(block[key] for key in ("network", "station", "location", "channel"))].append(
                     block["starttime"]
                 )
         if offset + length > len(content) and content[offset:].strip(b"\0 \r\n"):
-            raise InputError(
-                f"the file is cut short inside a miniSEED block; {AGAIN}, or keep its first {offset} bytes"
-            )
+            raise CutShort(f"the file is cut short inside a miniSEED block; {AGAIN}, or keep its first {offset} bytes")
         offset += length
     return starts
 
@@ -93,12 +90,12 @@ def _check_whole(trace: obspy.Trace, content: bytes) -> None:
     announced = stats.npts
     if stats._format == "KNET":
         if "knet" not in stats:
-            raise InputError(f"the file is cut short inside its header; {AGAIN}")
+            raise CutShort(f"the file is cut short inside its header; {AGAIN}")
         announced = round(stats.knet.duration * stats.sampling_rate)
         if len(content.rsplit(b"\n", 1)[-1]) % 9 not in (0, 8):  # a count takes 8 columns and a blank
-            raise InputError(f"the file is cut short inside its last value; {AGAIN}")
+            raise CutShort(f"the file is cut short inside its last value; {AGAIN}")
     if announced != len(trace.data):
-        raise InputError(f"the header announces {announced:,} samples, but {len(trace.data):,} follow; {AGAIN}")
+        raise CutShort(f"the header announces {announced:,} samples, but {len(trace.data):,} follow; {AGAIN}")
     if "sac" in stats and stats.sac.get("iftype", 1) in (2, 3):
         raise InputError("it is a spectrum, not a record; give the time series")
     if "sac" in stats and not stats.sac.get("leven", 1):

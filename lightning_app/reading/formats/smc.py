@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import check_end, fixed_values, left_over
-from lightning_app.reading.formats.fields import SPECTRUM, UNREAD, iso, text_of, utc, year_first
+from lightning_app.reading.formats.fields import SPECTRUM, UNREAD, best_magnitude, text_of, utc, year_first
 from lightning_app.reading.uneven import digitised
-from lightning_app.records import InputError
-from lightning_app.records.directions import Direction, direction, level
+from lightning_app.records import Direction, Event, Finding, Flag, InputError, Sensor, Site, Source, direction, level
 from lightning_app.records.units import UNKNOWN, parse_unit
 
 SIGNATURE = re.compile(
@@ -18,16 +17,6 @@ SIGNATURE = re.compile(
 )
 UNITS = {"1": "cm/s2", "2": "cm/s2", "3": "cm/s", "4": "cm"}
 TEXT_LINES = 11
-# Integers and reals are numbered from 1, as in the format's description.
-DETAILS = {
-    3: "event_latitude",
-    4: "event_longitude",
-    5: "event_depth_km",
-    11: "station_latitude",
-    12: "station_longitude",
-    13: "station_elevation_m",
-    17: "epicentral_distance_km",
-}
 
 
 def parse(text: str) -> list[Channel]:
@@ -38,6 +27,7 @@ def parse(text: str) -> list[Channel]:
         raise InputError(SPECTRUM)
     integers, at = fixed_values(lines, top + TEXT_LINES, 48, 8, 10)
     reals, at = fixed_values(lines, at, 50, 5, 15)
+    # Integers and reals are numbered from 1, as in the format's description.
     integer = {number: int(value) for number, value in enumerate(integers, 1) if 0 <= value < 1e10}
     real = {number: float(value) for number, value in enumerate(reals, 1) if abs(value) < 1e38}
     if 17 not in integer:
@@ -51,32 +41,29 @@ def parse(text: str) -> list[Channel]:
         series = Channel(values, 1 / real[2], start_time=start_time)
     else:
         series = digitised(values, start_time)
-        series = replace(series, findings=(*series.findings, *left_over(lines, end)))
-    flagged = ["The provider has flagged a problem with this record; see the comments in its file."]
+        series = series.flagged(*left_over(lines, end))
+    if integer.get(18) == 1:
+        series = series.flagged(Flag(Finding.PROVIDER_WARNING))
     header = "\n".join(lines[top : top + TEXT_LINES]).replace("\0", " ")
-    event = " ".join(header.split("\n")[3].split())
+    title = " ".join(header.split("\n")[3].split())
     unit = parse_unit(UNITS[kind]) if kind in UNITS else UNKNOWN
     component = text_of(r"component *=(.*)", header)
-    metadata = {
-        "format": "USGS SMC",
-        "event": event,
-        "origin_time": iso(year_first(re.sub(r"\b(\d)\b", r"0\1", event)[:15] + "00")),
-        "station": text_of(r"^station *=(.*?)(?:component|$)", header),
-        "magnitude": real.get(6) or real.get(7) or real.get(8) or real.get(9),  # Mw, Ms, ML or another
-        **{name: real.get(number) for number, name in DETAILS.items()},
-    }
+    origin = year_first(re.sub(r"\b(\d)\b", r"0\1", title)[:15] + "00")
+    event = Event(title, origin, latitude_deg=real.get(3), longitude_deg=real.get(4), depth_km=real.get(5))
+    event |= best_magnitude(real.get(6), real.get(7), real.get(8), real.get(9))
+    station = text_of(r"^station *=(.*?)(?:component|$)", header)
+    depth_m = -real[16] if real.get(16, 0) < 0 else None  # the sensor's offset upwards from the station
     return [
         replace(
             series,
             component=component or "channel",
             unit=unit,
             quantity=unit.dimension,
-            findings=(*series.findings, *flagged) if integer.get(18) == 1 else series.findings,
             stated_peak=max(abs(real.get(30, 0)), abs(real.get(32, 0))) if 30 in real and 32 in real else None,
-            metadata=metadata,
-            depth_m=-real[16] if real.get(16, 0) < 0 else None,  # the sensor's offset upwards from the station
-            corrected=kind in "234",
-            **(_direction(integer.get(13), integer.get(14)) or direction(component)),
+            event=event,
+            site=Site("", station, real.get(11), real.get(12), real.get(13), stated_distance_km=real.get(17)),
+            sensor=Sensor(depth_m=depth_m, **(_direction(integer.get(13), integer.get(14)) or direction(component))),
+            source=Source("USGS SMC", corrected=kind in "234"),
         )
     ]
 

@@ -18,22 +18,12 @@ from lightning_app.reading.companions.inventory import Epoch, calibrated, epochs
 from lightning_app.reading.companions.search import STATIONS, kind, sources_of
 from lightning_app.reading.formats.npy import samples
 from lightning_app.reading.options import Options, window_s
-from lightning_app.records import InputError, Quantity, option
+from lightning_app.records import Event, Finding, Flag, InputError, Quantity, Sensor, Site, Source, option
 from lightning_app.records.units import COUNTS, UNKNOWN, Unit, parse_unit
 
 FORMAT_NAMES = {"MSEED": "miniSEED", "KNET": "K-NET ASCII"}
 SAC_QUANTITIES: dict[int, Quantity] = {6: "displacement", 7: "velocity", 8: "acceleration"}
 KNET_ANGLES = {"NS": (0.0, 0.0), "EW": (90.0, 0.0), "UD": (0.0, -90.0)}  # azimuth and dip
-DETAILS = {
-    "evla": "event_latitude",
-    "evlo": "event_longitude",
-    "evdp": "event_depth_km",
-    "mag": "magnitude",
-    "dist": "epicentral_distance_km",
-    "stla": "station_latitude",
-    "stlo": "station_longitude",
-    "stel": "station_elevation_m",
-}
 DEEPEST_EVENT_KM = 800
 CONVERSIONS = ("remove_response", "remove_sensitivity", "simulate", "integrate", "differentiate")
 # Values above these are too large for ground motion in such units.
@@ -96,12 +86,7 @@ def _joined(parts: list[Trace], component: str, block_starts: Sequence[UTCDateTi
     shift_s = float(np.abs(places - places.round()).max() * dt_s)
     firsts = places[: len(parts)].round().astype(np.int64)
     zero = round((origin.ns - longest.starttime.ns) / 1e9 / dt_s)
-    findings = []
-    if shift_s > min(1.01 * STAMP_RESOLUTION_S, 0.05 * dt_s):
-        findings.append(
-            f"A segment starts off the sampling grid by {shift_s:.3g} s ({shift_s / dt_s:.2f} of a step) "
-            "and was moved to the nearest sample."
-        )
+    off_grid = shift_s > min(1.01 * STAMP_RESOLUTION_S, 0.05 * dt_s)
     return Channel(
         values=np.concatenate([samples(part.data) for part in parts])[covered := _covered(parts)],
         dt_s=dt_s,
@@ -110,7 +95,7 @@ def _joined(parts: list[Trace], component: str, block_starts: Sequence[UTCDateTi
             [first - zero + np.arange(len(part)) for first, part in zip(firsts, parts, strict=True)]
         )[covered],
         start_time=(longest.starttime + zero * dt_s).datetime.replace(tzinfo=UTC),
-        findings=tuple(findings),
+        flags=(Flag(Finding.OFF_GRID, {"shift_s": shift_s, "steps": shift_s / dt_s}),) if off_grid else (),
     )
 
 
@@ -131,30 +116,33 @@ def _with_header(channel: Channel, trace: Trace) -> Channel:
     stats = trace.stats
     header = stats.get("knet") or stats.get("sac") or {}
     format = stats.get("_format", "ObsPy trace")
-    numbers = {name: float(f"{header[key]:.7g}") for key, name in DETAILS.items() if key in header}
-    if numbers.get("event_depth_km", 0) > DEEPEST_EVENT_KM:  # SAC kept it in metres until 2012
-        numbers["event_depth_km"] /= 1000
-    origin = header.get("evot") or _sac_origin(header)
-    metadata = {
-        "format": FORMAT_NAMES.get(format, format),
-        **{key: stats[key] for key in ("network", "station", "location")},
-        "event": str(header.get("evot") or header.get("kevnm", "")).strip(),
-        "origin_time": origin and origin.datetime.replace(tzinfo=UTC).isoformat(),
-        **numbers,
-        "baseline": "uncorrected",
-    }
+
+    def number(key: str) -> float | None:
+        return float(f"{header[key]:.7g}") if key in header else None  # as it was meant, in single precision
+
+    depth_km, origin = number("evdp"), header.get("evot") or _sac_origin(header)
+    event = Event(
+        str(header.get("evot") or header.get("kevnm", "")).strip(),
+        origin and origin.datetime.replace(tzinfo=UTC),
+        number("mag"),
+        number("evla"),
+        number("evlo"),
+        depth_km / 1000 if depth_km and depth_km > DEEPEST_EVENT_KM else depth_km,  # SAC kept it in metres until 2012
+    )
+    site = Site(stats.network, stats.station, number("stla"), number("stlo"), number("stel"))
     if "knet" in stats:
         azimuth_deg, dip_deg = KNET_ANGLES.get(stats.channel[:2], (None, None))
-        if stats.channel.endswith("1"):  # a borehole sensor may have turned by tens of degrees on its way down
-            azimuth_deg = None
-        return replace(channel, metadata=metadata, azimuth_deg=azimuth_deg, dip_deg=dip_deg)
-    from_up_deg = float(header.get("cmpinc", math.nan))
+        # A borehole sensor may have turned by tens of degrees on its way down.
+        sensor = Sensor(None if stats.channel.endswith("1") else azimuth_deg, dip_deg)
+    else:
+        from_up_deg = header.get("cmpinc", math.nan)
+        sensor = Sensor(number("cmpaz"), float(from_up_deg) - 90 if 0 <= from_up_deg <= 180 else None, number("stdp"))
     return replace(
         channel,
-        metadata=metadata,
-        azimuth_deg=float(header["cmpaz"]) if "cmpaz" in header else None,
-        dip_deg=from_up_deg - 90 if 0 <= from_up_deg <= 180 else None,
-        depth_m=float(header["stdp"]) if "stdp" in header else None,
+        event=event,
+        site=replace(site, stated_distance_km=number("dist")),
+        sensor=replace(sensor, location=stats.location),
+        source=Source(FORMAT_NAMES.get(format, format), raw=True),
     )
 
 
@@ -185,7 +173,7 @@ def _in_stated_units(channel: Channel, trace: Trace, options: Options) -> Channe
             stated_peak=header["accmax"] / 100 / scale if not stats.get("processing") else None,
         )
     if stats.calib not in (0, 1):
-        channel = _noted(channel, f"The header's scale factor, {stats.calib:.7g}, was not applied.")
+        channel = channel.flagged(Flag(Finding.SCALE_IGNORED, {"value": f", {stats.calib:.7g},"}))
     stated = parse_unit(header.get("kuser0", "") if header.get("kuser1", "").strip() == "gapspec" else "")
     unit = stated if stated != UNKNOWN else COUNTS if whole else UNKNOWN
     quantity = SAC_QUANTITIES.get(header.get("idep", 0), "unknown")
@@ -217,7 +205,7 @@ def _with_inventory(
     except InputError as error:
         if insisted:
             raise
-        return _noted(channel, f"The station's metadata were not applied: {error}.")
+        return channel.flagged(Flag(Finding.INVENTORY_IGNORED, {"error": str(error)}))
 
 
 def _converted(channel: Channel, trace: Trace, during: list[Epoch], ends: UTCDateTime, options: Options) -> Channel:
@@ -261,7 +249,3 @@ def _in_counts(channel: Channel, trace: Trace, quantity: Quantity) -> bool:
 
 def _history_converts(trace: Trace) -> bool:
     return any(name in step for step in trace.stats.get("processing", ()) for name in CONVERSIONS)
-
-
-def _noted(channel: Channel, finding: str) -> Channel:
-    return replace(channel, findings=(*channel.findings, finding))

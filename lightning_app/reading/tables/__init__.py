@@ -6,5 +6,3 @@ from lightning_app.reading.tables.text import from_text
 from lightning_app.reading.tables.variables import from_variables
 
 LOGGERS = (toa5, ndbc)  # each has a `SIGNATURE` that its text starts with, and `parse(text, options)`
-
-__all__ = ["LOGGERS", "from_array", "from_pandas", "from_text", "from_variables", "from_workbook"]

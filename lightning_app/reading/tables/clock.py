@@ -10,8 +10,7 @@ from lightning_app.reading.options import Options
 from lightning_app.reading.tables.headings import CLOCK, STAMP, TIME
 from lightning_app.reading.tables.table import Column, Table, numbers
 from lightning_app.reading.tables.times import STEADY_ROWS
-from lightning_app.records import InputError, option
-from lightning_app.records.units import parse_unit
+from lightning_app.records import InputError, option, parse_unit
 
 COUNTER = re.compile(r"|#|i|n|no\.?|nr\.?|id|idx|index|row|step|record|sample([ _]?(no\.?|number|index))?|unnamed: 0")
 CALENDAR = {

@@ -7,32 +7,31 @@ import numpy as np
 import pandas as pd
 
 from lightning_app.numerics.damage.outliers import CUSTOMARY
-from lightning_app.reading.channel import Channel
+from lightning_app.reading.channel import Channel, left_out
 from lightning_app.reading.options import Options
 from lightning_app.reading.tables.clock import take_clock
 from lightning_app.reading.tables.dialect import ABSENT
 from lightning_app.reading.tables.headings import STAMP, split_unit
 from lightning_app.reading.tables.table import Column, Table, numbers, samples
 from lightning_app.reading.tables.timing import timed
-from lightning_app.records import InputError, Quantity, option
-from lightning_app.records.units import parse_unit
+from lightning_app.records import Finding, Flag, InputError, Quantity, Site, Source, option, parse_unit
 
 
 def to_channels(table: Table, options: Options) -> list[Channel]:
     """For a table of unknown layout, whose headings must be split and whose clock must be found."""
     headed = zip(table.headings, table.cells.items(), strict=True)
-    columns, findings = without_words([Column(*split_unit(heading), cells) for heading, (_, cells) in headed])
+    columns, flags = without_words([Column(*split_unit(heading), cells) for heading, (_, cells) in headed])
     columns = [column for column in columns if column.name or column.units or column.cells.notna().any()]
     clock = take_clock(columns, table, options)
-    return channels_of(columns, clock, table, options, findings)
+    return channels_of(columns, clock, table, options, flags)
 
 
 def channels_of(
-    columns: list[Column], clock: Column | None, table: Table, options: Options, findings: list[str], station: str = ""
+    columns: list[Column], clock: Column | None, table: Table, options: Options, flags: list[Flag], station: str = ""
 ) -> list[Channel]:
     if not columns:
         raise InputError("there is no column of samples; check that the file is a record")
-    rows = _rows(columns, clock, table, options, findings)
+    rows = _rows(columns, clock, table, options, flags)
     if table.stated.count not in (None, len(rows)):
         raise InputError(
             f"the header announces {table.stated.count:,} samples, but {len(rows):,} follow; "
@@ -41,7 +40,7 @@ def channels_of(
     if not clock and table.blank is not None and not any(table.headings):  # lines of text, with no names above them
         _check_first_row(columns, table, options)
     if table.stated.scaled:
-        findings.append("The scale factor in the header was not applied.")
+        flags.append(Flag(Finding.SCALE_IGNORED, {"value": ""}))
     names = [
         column.name or (f"column {number}" if len(columns) > 1 else "channel")
         for number, column in enumerate(columns, 1)
@@ -49,8 +48,8 @@ def channels_of(
     columns = [
         replace(column, name=name, cells=column.cells.loc[rows]) for name, column in zip(names, columns, strict=True)
     ]
-    columns = _with_data(columns, table, options, findings)
-    template = Channel(np.empty(0), table.stated.dt_s, metadata={"format": table.format, "station": station})
+    columns = _with_data(columns, table, options, flags)
+    template = Channel(np.empty(0), table.stated.dt_s, site=Site(station=station), source=Source(table.format))
     if clock:
         template, series = timed(template, replace(clock, cells=clock.cells.loc[rows]), columns, table, options)
     else:
@@ -65,13 +64,13 @@ def channels_of(
             component=column.name,
             unit=unit,
             quantity=_named_quantity(column.name) if seismic or unit.dimension == "unknown" else "unknown",
-            findings=(*table.findings, *findings, *template.findings),
+            flags=(*table.flags, *flags, *template.flags),
         )
         for column, unit, values in zip(columns, units, series, strict=True)
     ]
 
 
-def _with_data(columns: list[Column], table: Table, options: Options, findings: list[str]) -> list[Column]:
+def _with_data(columns: list[Column], table: Table, options: Options, flags: list[Flag]) -> list[Column]:
     """Leave out the columns of sensors that were never fitted, which hold nothing or only a fill value."""
     fills = [options.fill_value, table.stated.fill_value, *(CUSTOMARY if options.detect else ())]
 
@@ -82,10 +81,7 @@ def _with_data(columns: list[Column], table: Table, options: Options, findings: 
     void = [column for column in columns if is_void(column.cells)]
     if len(void) == len(columns):
         raise InputError("no sample is observed: every value is absent or a fill value")
-    if void:
-        findings.append(
-            f"Left out, since they hold only absent or fill values: {', '.join(column.name for column in void)}."
-        )
+    flags += [left_out(column.name, "it holds only absent or fill values") for column in void]
     return [column for column in columns if column not in void]
 
 
@@ -111,9 +107,9 @@ def _check_first_row(columns: list[Column], table: Table, options: Options) -> N
         )
 
 
-def without_words(columns: list[Column]) -> tuple[list[Column], list[str]]:
+def without_words(columns: list[Column]) -> tuple[list[Column], list[Flag]]:
     """The columns of numbers and dates, and a finding for each column of words."""
-    kept, findings = [], []
+    kept, flags = [], []
     for column in columns:
         cells = column.cells
         if cells.dtype.kind not in "iufmM":
@@ -121,13 +117,13 @@ def without_words(columns: list[Column]) -> tuple[list[Column], list[str]]:
             cells = cells.mask(cells.isin(ABSENT))
             some = cells.dropna().iloc[:200]
             if len(some) and (some.str.match(r"[^\W\d]") & ~some.str.match(STAMP.pattern)).mean() > 0.9:
-                findings.append(f"The column of text {column.name or some.iloc[0]!r} was left out.")
+                flags.append(left_out(f"The column {column.name or some.iloc[0]!r}", "it holds text"))
                 continue
         kept.append(replace(column, cells=cells))
-    return kept, findings
+    return kept, flags
 
 
-def _rows(columns: list[Column], clock: Column | None, table: Table, options: Options, findings: list[str]) -> pd.Index:
+def _rows(columns: list[Column], clock: Column | None, table: Table, options: Options, flags: list[Flag]) -> pd.Index:
     """The rows that stand for samples."""
     index = table.cells.index
     if clock:
@@ -140,10 +136,7 @@ def _rows(columns: list[Column], clock: Column | None, table: Table, options: Op
     between = blank[written[0] : written[-1]]
     if not between.any() and options.blank_lines is None:
         if written[0] and any(table.headings):
-            findings.append(
-                "The empty rows below the column names were skipped; if they are lost samples, "
-                f"give {option('blank_lines', 'missing')}."
-            )
+            flags.append(Flag(Finding.EMPTY_ROWS_SKIPPED))
         return index[~blank]
     if options.blank_lines is None and table.stated.count is None:
         first = f"{table.row_word} {index[written[0] + between.argmax()]}"
@@ -152,8 +145,5 @@ def _rows(columns: list[Column], clock: Column | None, table: Table, options: Op
                 f"empty rows follow every value, from {first}, and may be spacing or lost samples; "
                 f"say which with {option('blank_lines', 'skip')} or {option('blank_lines', 'missing')}"
             )
-        findings.append(
-            f"Empty rows ({blank.sum():,}; see {first}) were read as lost samples; "
-            f"if they are only spacing, give {option('blank_lines', 'skip')}."
-        )
+        flags.append(Flag(Finding.EMPTY_ROWS_LOST, {"count": int(blank.sum()), "first": first}))
     return index

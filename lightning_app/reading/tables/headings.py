@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lightning_app.reading.tables.dialect import ABSENT, NUMBER, THOUSANDS
-from lightning_app.records.units import COUNTS, parse_unit
+from lightning_app.records import COUNTS, parse_unit
 
 DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2},? \d{4}|\d{8}T"
 CLOCK = r"\d{1,2}:\d\d"

@@ -12,7 +12,7 @@ from lightning_app.reading.tables.columns import channels_of, without_words
 from lightning_app.reading.tables.dialect import BLANKS, Dialect
 from lightning_app.reading.tables.table import Column, Table
 from lightning_app.reading.tables.text import cells_of, lines_of
-from lightning_app.records import InputError
+from lightning_app.records import CutShort, InputError
 
 SIGNATURE = re.compile(r"#?YY(YY)? +MM +DD +hh ")
 # Units, and the nines that mark a lost value in the archives. They differ: 99 is a direction, and 999 a pressure.
@@ -34,7 +34,7 @@ KNOWN = {
 def parse(text: str, options: Options) -> list[Channel]:
     *_, before, last = ["", *text.rsplit("\n", 2)]
     if 0 < len(last) < len(before) and not before.startswith("#"):  # every row has one width, and ends its line
-        raise InputError("the file is cut short in its last line; get it again, or remove that line")
+        raise CutShort("the file is cut short in its last line; get it again, or remove that line")
     lines = lines_of(re.sub(r" MM\b(?! +DD )", " NaN", text), options)
     first = next(at for at, line in enumerate(lines) if line)
     names = lines[first].removeprefix("#").split()
@@ -50,11 +50,11 @@ def parse(text: str, options: Options) -> list[Channel]:
     calendar = [
         _whole_numbers(column) for column in columns[:6] if column.name in ("YY", "YYYY", "MM", "DD", "hh", "mm", "ss")
     ]
-    readings, findings = without_words([_without_nines(column) for column in columns[len(calendar) :]])
+    readings, flags = without_words([_without_nines(column) for column in columns[len(calendar) :]])
     years = calendar[0].cells
     calendar[0] = replace(calendar[0], cells=years.mask(years < 100, years + 1900))  # two digits, until 1998
     join_calendar(calendar)
-    return channels_of(readings, calendar[0], table, options, findings)
+    return channels_of(readings, calendar[0], table, options, flags)
 
 
 def _whole_numbers(column: Column) -> Column:

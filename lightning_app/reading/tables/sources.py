@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from lightning_app.reading.channel import Channel
+from lightning_app.reading.channel import Channel, left_out
 from lightning_app.reading.options import Options
 from lightning_app.reading.tables.columns import to_channels
 from lightning_app.reading.tables.headings import STAMP, TIME, split_unit
 from lightning_app.reading.tables.table import Table
-from lightning_app.reading.tables.text import NO_TABLE, check_width, from_text
+from lightning_app.reading.tables.text import NO_TABLE, NoTable, check_width, from_text
 from lightning_app.records import Floats, InputError
 
 
@@ -34,17 +34,18 @@ def from_workbook(content: bytes, options: Options) -> list[Channel]:
         text = cells.to_csv(sep=";", header=False, index=False, lineterminator="\n")
         try:
             found[title] = from_text(re.sub('(?m)^(;*|"")$', "", text), options, "xlsx", "row")
+        except NoTable:
+            continue
         except InputError as error:
             refused[title] = str(error)
-    refused = {title: reason for title, reason in refused.items() if reason != NO_TABLE}
     if not found:
         raise InputError(next((f"sheet {title}: {reason}" for title, reason in refused.items()), NO_TABLE))
-    skipped = [f"Sheet {title} was left out: {reason}." for title, reason in refused.items()]
+    skipped = [left_out(f"Sheet {title}", reason) for title, reason in refused.items()]
     return [
         replace(
             channel,
             component=f"{title}.{channel.component}" if len(found) > 1 else channel.component,
-            findings=(*channel.findings, *skipped),
+            flags=(*channel.flags, *skipped),
         )
         for title, channels in found.items()
         for channel in channels

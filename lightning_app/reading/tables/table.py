@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lightning_app.reading.tables.headings import Stated
-from lightning_app.records import Floats, InputError, Mask
+from lightning_app.records import Flag, Floats, InputError, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Table:
     decimal: str = "."
     stated: Stated = field(default_factory=Stated)
     blank: Mask | None = None
-    findings: tuple[str, ...] = ()
+    flags: tuple[Flag, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from lightning_app.reading.tables.columns import to_channels
 from lightning_app.reading.tables.dialect import ABSENT, BLANKS, NUMBER, Dialect, sniff
 from lightning_app.reading.tables.headings import TIME, Stated, column_names, is_data, is_value, split_unit, stated
 from lightning_app.reading.tables.table import Table
-from lightning_app.records import MAX_SAMPLES, InputError, Mask, option
+from lightning_app.records import MAX_SAMPLES, CutShort, Finding, Flag, InputError, Mask, option
 
 MAX_COLUMNS = 1000
 MAX_LINE_CHARACTERS = 30 * MAX_COLUMNS
@@ -26,12 +26,18 @@ COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A)|%|//|```)")
 NO_TABLE = "it is not in a known format and holds no table of numbers; docs/files.md lists what can be read"
 
 
+class NoTable(InputError):
+    """Text with no numbers in rows, such as a workbook's sheet of notes."""
+
+
 def from_text(text: str, options: Options, format: str = "table", row_word: str = "line") -> list[Channel]:
     lines = lines_of(text, options)
     numeric = [line for line in lines[:MAX_TITLE_LINES] if re.search(r"\d", line) and not COMMENT.match(line)]
     sample = numeric[min(len(numeric) // 2, SAMPLE_LINES) :: 1 + len(numeric) // SAMPLE_LINES]  # below any title
     if not sample:
-        raise InputError("no sample is observed: every value is absent" if lines[-1] in ABSENT - {""} else NO_TABLE)
+        if lines[-1] in ABSENT - {""}:
+            raise InputError("no sample is observed: every value is absent")
+        raise NoTable(NO_TABLE)
     dialect = sniff(sample, _last_words(lines))
     width, lead = _shape([dialect.cells(line) for line in sample])
     top = _first_data_line(lines, dialect, width, lead)
@@ -70,7 +76,7 @@ def _check_last_value(lines: list[str]) -> None:
     """A file that ends without a line break may have lost the digits that all the values above it have."""
     shapes = [re.sub(r"\d", "0", re.split("[.,]", line.rstrip())[-1]).replace("-", "+") for line in lines[-100:]]
     if len(shapes) == 100 and len(set(shapes[:-1])) == 1 and shapes[0][:-1].startswith(shapes[-1] or "?"):
-        raise InputError(f"the file is cut short in line {len(lines)}; get it again, or remove that line")
+        raise CutShort(f"the file is cut short in line {len(lines)}; get it again, or remove that line")
 
 
 def check_width(width: int) -> None:
@@ -87,7 +93,7 @@ def _shape(rows: list[list[str]]) -> tuple[int, int]:
         cells = [row[column] for row in rows if len(row) > column and row[column] not in ABSENT]
         if 4 * sum(map(is_value, cells)) > len(cells):
             return width, column
-    raise InputError(NO_TABLE)
+    raise NoTable(NO_TABLE)
 
 
 def _first_data_line(lines: list[str], dialect: Dialect, width: int, lead: int) -> int:
@@ -104,7 +110,7 @@ def _first_data_line(lines: list[str], dialect: Dialect, width: int, lead: int) 
         if len(data) > 3:
             break
     if not data:
-        raise InputError(NO_TABLE)
+        raise NoTable(NO_TABLE)
     top = data[0]
     # Empty rows right above the first value may be lost samples too.
     while top and not any(dialect.cells(lines[top - 1])):
@@ -174,7 +180,7 @@ def cells_of(
         last = at == len(rows) - 1
         if (last or dialect.separator == BLANKS) and rows[at].strip() and len(dialect.cells(rows[at])) < width:
             if last and not ends_whole:
-                raise InputError(f"the file is cut short in line {numbers[at] + 1}; get it again, or remove that line")
+                raise CutShort(f"the file is cut short in line {numbers[at] + 1}; get it again, or remove that line")
             if not (last or ragged) and len(dialect.cells(rows[at])) > 1 and rows[at + 1]:
                 raise InputError(f"line {numbers[at] + 1} lacks a value, and blanks don't tell which; write NaN there")
     if not ends_whole:
@@ -197,5 +203,5 @@ def _unwrapped(table: Table) -> Table:
     # In a wrapped series a line's last value is nearer to the next line's first than any value is to the one below.
     if not (len(cells) == 1 or table.stated.count == series.size or (len(cells) > 2 and across < 0.6 * down)):
         return table
-    finding = f"The lines of {values.shape[1]} values were read as one series."
-    return replace(table, cells=pd.DataFrame(series), headings=[""], blank=None, findings=(finding,))
+    finding = Flag(Finding.WRAPPED_LINES, {"count": values.shape[1]})
+    return replace(table, cells=pd.DataFrame(series), headings=[""], blank=None, flags=(finding,))

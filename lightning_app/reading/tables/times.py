@@ -12,7 +12,7 @@ import pandas as pd
 from lightning_app.reading.channel import Positions
 from lightning_app.reading.tables.headings import CLOCK
 from lightning_app.reading.uneven import typical_step_s
-from lightning_app.records import Floats, InputError, option, spans
+from lightning_app.records import Finding, Flag, Floats, InputError, option, spans
 
 JITTER = 0.1  # of a step: what a logger's clock may be off by
 ROUNDING = 0.3  # of a step: what printing the times with few decimals may move them by
@@ -34,7 +34,7 @@ class TimeGrid:
     jitter_s: float = 0.0
 
 
-def stamp_seconds(stamps: pd.Series) -> tuple[Floats, datetime | None, list[str]]:
+def stamp_seconds(stamps: pd.Series) -> tuple[Floats, datetime | None, list[Flag]]:
     """Seconds from the first stamp (NaN where one cannot be read), its time in UTC if known, and any findings."""
     if stamps.dtype.kind == "m":
         return stamps.dt.total_seconds().to_numpy(), None, []
@@ -52,23 +52,23 @@ def stamp_seconds(stamps: pd.Series) -> tuple[Floats, datetime | None, list[str]
         return seconds[0], None, []
     if readings[0].equals(readings[-1]):
         return seconds[0], readings[0].iloc[0].floor("us").to_pydatetime(), []
-    doubt = f"dates such as {stamps.iloc[0]} may have the day or the month first"
+    date = str(stamps.iloc[0])
     if not np.array_equal(*seconds):
-        raise InputError(f"{doubt}; write them as year-month-day")
-    return seconds[0], None, [f"The start time is left unknown: {doubt}."]
+        raise InputError(f"dates such as {date} may have the day or the month first; write them as year-month-day")
+    return seconds[0], None, [Flag(Finding.AMBIGUOUS_DATE, {"date": date})]
 
 
-def _clock_seconds(stamps: pd.Series, first: str) -> tuple[Floats, None, list[str]]:
+def _clock_seconds(stamps: pd.Series, first: str) -> tuple[Floats, None, list[Flag]]:
     """Times of day. A spreadsheet shows minutes and seconds as 04:05.6, and hours and minutes as 04:05."""
-    findings, turn_s = [], 86400
+    flags, turn_s = [], 86400
     if first.count(":") == 1 and stamps.str.contains(".", regex=False).any():
         stamps, turn_s = "0:" + stamps, 3600
     elif first.count(":") == 1:
         stamps = stamps + ":00"
-        findings = [f"Times such as {first} were read as hours and minutes; if they are not, write them as 0:{first}."]
+        flags = [Flag(Finding.HOURS_ASSUMED, {"time": first})]
     time_s = pd.to_timedelta(stamps, errors="coerce").dt.total_seconds().to_numpy()
     turns = np.cumsum(np.diff(time_s, prepend=time_s[0]) < -0.9 * turn_s)  # as at midnight
-    return time_s + turn_s * turns, None, findings
+    return time_s + turn_s * turns, None, flags
 
 
 def _readings(stamps: pd.Series, first: str) -> list[pd.Series]:

@@ -15,7 +15,7 @@ from lightning_app.reading.tables.clock import holds_stamps
 from lightning_app.reading.tables.headings import SECONDS_IN, TIME
 from lightning_app.reading.tables.table import Column, Table, numbers, samples
 from lightning_app.reading.tables.times import fit_grid, stamp_seconds
-from lightning_app.records import Floats, InputError
+from lightning_app.records import Finding, Flag, Floats, InputError
 
 PROBE_ROWS = 5000
 USUAL_MINUTES = (1, 2, 5, 10, 15, 20, 30, 60, 120)  # between a logger's rows
@@ -27,8 +27,8 @@ def timed(
     """The channel on the grid of the rows that the options choose, and each column's values on that grid."""
     units = clock.units or (clock.name if clock.name.lower() in SECONDS_IN else table.stated.time_units)
     is_stamps = holds_stamps(clock.cells)
-    file_s, first_row_time, findings = _seconds(clock, units.lower(), table)
-    order = _in_order(file_s, columns, findings)
+    file_s, first_row_time, flags = _seconds(clock, units.lower(), table)
+    order = _in_order(file_s, columns, flags)
     time_s = file_s[order]
     start_time = first_row_time and first_row_time + timedelta(seconds=time_s[0] - file_s[0])
     # A wrong clock outside the window must not bend the grid inside it.
@@ -41,7 +41,7 @@ def timed(
     fit = fit_grid(chosen_s, given_dt_s, lambda row: f"{table.row_word} {clock.cells.index[rows[row]]}")
     dt_s, positions, begins_s = fit.dt_s, fit.positions, chosen_s[0]
     if not units and not is_stamps:
-        findings += _check_seconds(clock.name, chosen_s, dt_s, given_dt_s)
+        flags += _check_seconds(clock.name, chosen_s, dt_s, given_dt_s)
     if channel.dt_s and not np.isclose(channel.dt_s, dt_s, rtol=0.01, atol=0):
         raise InputError(f"the header gives a step of {channel.dt_s:g} s, but the times {dt_s:g} s; correct the header")
     series = [samples(column.cells.iloc[rows], table) for column in columns]
@@ -50,19 +50,19 @@ def timed(
         series = [uneven.resampled(chosen_s / dt_s, _undamaged(values, options), points) for values in series]
         positions, begins_s = points - points[0], points[0] * dt_s
         channel = replace(channel, resampled=True)
-        findings.append(uneven.resampling_finding(rows.size, dt_s))
+        flags.append(Flag(Finding.RESAMPLED, {"count": rows.size, "dt_s": dt_s}))
     elif fit.jitter_s:
-        findings.append(f"Times were moved by up to {fit.jitter_s:.2g} s to lie on the grid.")
+        flags.append(Flag(Finding.TIMES_ROUNDED, {"shift_s": fit.jitter_s}))
     first = 0 if inside[0] else round((begins_s - time_s[0]) / dt_s)
     zero_s = begins_s - first * dt_s
     if start_time is None and abs(zero_s) > 1.5 * dt_s and not is_stamps:
-        findings.append(f"Times count from the first row, which the file puts at {zero_s:.10g} s.")
+        flags.append(Flag(Finding.TIMES_SHIFTED, {"first_s": zero_s}))
     start_time = start_time and start_time + timedelta(seconds=zero_s - time_s[0])
-    placed = replace(channel, dt_s=dt_s, positions=first + positions, start_time=start_time, findings=tuple(findings))
+    placed = replace(channel, dt_s=dt_s, positions=first + positions, start_time=start_time, flags=tuple(flags))
     return placed, series
 
 
-def _in_order(time_s: Floats, columns: list[Column], findings: list[str]) -> Positions:
+def _in_order(time_s: Floats, columns: list[Column], flags: list[Flag]) -> Positions:
     """The rows without those that repeat an earlier one, and turned round if the newest came first."""
     order = np.arange(time_s.size)
     if (np.diff(time_s) > 0).all():
@@ -70,7 +70,7 @@ def _in_order(time_s: Floats, columns: list[Column], findings: list[str]) -> Pos
     rows = pd.DataFrame(dict(enumerate([time_s, *(column.cells.array for column in columns)])))
     order = order[~rows.duplicated().to_numpy()]
     if repeats := time_s.size - order.size:
-        findings.append(f"{repeats:,} row(s) that repeat an earlier one were merged with it.")
+        flags.append(Flag(Finding.REPEATED_ROWS, {"count": repeats}))
     steps_s = np.diff(time_s[order])
     return order[::-1] if (steps_s < 0).sum() > (steps_s > 0).sum() else order
 
@@ -90,22 +90,22 @@ def _undamaged(values: Floats, options: Options) -> Floats:
     return np.where(np.isnan(find_damage(values).values), np.nan, values) if options.detect else values
 
 
-def _seconds(clock: Column, units: str, table: Table) -> tuple[Floats, datetime | None, list[str]]:
+def _seconds(clock: Column, units: str, table: Table) -> tuple[Floats, datetime | None, list[Flag]]:
     """Each row's time, the date of the first if it is known, and any findings."""
     if holds_stamps(clock.cells):
-        time_s, start_time, findings = stamp_seconds(clock.cells)
+        time_s, start_time, flags = stamp_seconds(clock.cells)
     elif units in ("", "utc", *SECONDS_IN):
-        time_s, findings = numbers(clock.cells, table) * SECONDS_IN.get(units, 1.0), []
+        time_s, flags = numbers(clock.cells, table) * SECONDS_IN.get(units, 1.0), []
         start_time = datetime.fromtimestamp(time_s[0], UTC) if 3e8 < time_s[0] < 5e9 else None
     else:
         raise InputError(f"time is in {units!r}, which is not a known unit; head the column 'time (s)'")
     if not (readable := np.isfinite(time_s)).all():
         row = clock.cells.index[readable.argmin()]
         raise InputError(f"{table.row_word} {row} has no readable time; correct or remove it")
-    return time_s, start_time, findings
+    return time_s, start_time, flags
 
 
-def _check_seconds(name: str, times: Floats, step: float, given_dt_s: float | None) -> list[str]:
+def _check_seconds(name: str, times: Floats, step: float, given_dt_s: float | None) -> list[Flag]:
     """Refuse times without units that are evidently not seconds, and report those that well may not be."""
     is_round = any(np.isclose(value, float(f"{value:.3g}"), rtol=1e-6, atol=0) for value in (step, 1 / step))
     day_number = 20_000 < times[0] < 80_000 or 700_000 < times[0] < 760_000  # of spreadsheets, and of MATLAB
@@ -120,5 +120,5 @@ def _check_seconds(name: str, times: Floats, step: float, given_dt_s: float | No
     if step >= 1 and given_dt_s and not np.isclose(step, given_dt_s, rtol=0.01, atol=0):
         raise InputError(f"the times advance by {step:g}, which is not the step of {given_dt_s:g} s; {remedy}")
     if given_dt_s is None and (step >= 1 or day_number or (name and not TIME.fullmatch(name.lower()))):
-        return [f"The times have no units and were taken as seconds; if they are not, {remedy}."]
+        return [Flag(Finding.SECONDS_ASSUMED)]
     return []

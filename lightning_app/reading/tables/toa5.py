@@ -35,8 +35,8 @@ def parse(text: str, options: Options) -> list[Channel]:
         Column(name, unit, cells[index]) for index, (name, unit) in enumerate(zip_longest(names, units, fillvalue=""))
     ]
     clock = next((_clock(column) for column in columns if column.units == "TS"), None)
-    readings, findings = without_words([column for column in columns if column.units not in ("TS", "RN")])
-    return channels_of(readings, clock, table, options, findings, station="".join(logger[1:2]))
+    readings, flags = without_words([column for column in columns if column.units not in ("TS", "RN")])
+    return channels_of(readings, clock, table, options, flags, station="".join(logger[1:2]))
 
 
 def _clock(stamps: Column) -> Column:

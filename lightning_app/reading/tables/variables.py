@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from lightning_app.reading.archives import MAX_BYTES, TOO_LARGE
-from lightning_app.reading.channel import Channel
+from lightning_app.reading.channel import Channel, left_out
 from lightning_app.reading.options import Options
 from lightning_app.reading.tables.columns import to_channels
 from lightning_app.reading.tables.headings import Stated
 from lightning_app.reading.tables.table import Table
 from lightning_app.reading.tables.text import check_width
-from lightning_app.records import InputError
+from lightning_app.records import CutShort, InputError
 
 STEP = re.compile(r"dt(_?s)?|delta_?t?|ts|t(ime)?_?step|sampl\w+_?(interval|period)", re.IGNORECASE)
 RATE = re.compile(r"fs(_?hz)?|sr|s_?rate|sps|sampl\w+_?(rate|freq(uency)?)(_?hz)?", re.IGNORECASE)
@@ -46,7 +46,7 @@ def from_variables(content: bytes, options: Options) -> list[Channel]:
     kept = {name: array for name, array in series.items() if max(array.shape) == rows}
     check_width(sum(array.size // rows for array in kept.values()))
     headings, columns = zip(*_columns(kept), strict=True)
-    findings = [f"The shorter variable {name} was left out." for name in series if name not in kept]
+    flags = [left_out(f"The variable {name}", "it is shorter than the others") for name in series if name not in kept]
     units = [str(array) for name, array in variables.items() if _last(name).lower() in ("unit", "units")]
     table = Table(
         pd.DataFrame(dict(enumerate(columns)), dtype=float),
@@ -54,7 +54,7 @@ def from_variables(content: bytes, options: Options) -> list[Channel]:
         "MATLAB" if is_matlab else "NumPy arrays",
         "row",
         stated=Stated(_step_s(numeric), units=units[0] if len(set(units)) == 1 else ""),
-        findings=tuple(findings),
+        flags=tuple(flags),
     )
     return to_channels(table, options)
 
@@ -80,7 +80,7 @@ def _check_elements(content: bytes) -> None:
         if bytes_left < 0:
             raise InputError(TOO_LARGE)
     if at != len(content):
-        raise InputError("the .mat file is cut short; get or save it again")
+        raise CutShort("the .mat file is cut short; get or save it again")
 
 
 def _hdf5(content: bytes) -> dict[str, Any]:

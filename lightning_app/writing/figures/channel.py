@@ -10,13 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from lightning_app.analysis.channel import ChannelAnalysis
+from lightning_app.analysis import ChannelAnalysis
 from lightning_app.numerics.bands import ENOUGH_DRAWS, Band
 from lightning_app.numerics.ground_motion.compatible import compatible_motions, steadied
 from lightning_app.numerics.ground_motion.response_spectra import response_spectrum
 from lightning_app.numerics.spectra.wavelets import VOICES, epsd
-from lightning_app.records import Floats, InputError, spans
-from lightning_app.records.phrases import percent
+from lightning_app.records import Floats, InputError, percent, spans
 from lightning_app.writing.atomic import written_whole
 from lightning_app.writing.figures import plots
 from lightning_app.writing.figures.plots import Sheet
@@ -40,7 +39,7 @@ class Figures:
     def __init__(self, result: ChannelAnalysis, truth: ArrayLike | None = None) -> None:
         self.result, self.record = result, result.record
         self.truth = None if truth is None else result.of_complete(truth)
-        self.names = [name for name in HEIGHTS_IN if name != "response" or result.acceleration_units]
+        self.names = [name for name in HEIGHTS_IN if name != "response" or result.record.acceleration_units]
         self.lost = self.record.lost
         self.damaged = bool(self.lost.any())
 
@@ -83,7 +82,7 @@ class Figures:
 
     def _measured(self, values: Floats) -> Floats:
         """(..., time) values as recorded, in the form that new motions take."""
-        return self.result.acceleration(values) if self.result.acceleration_units else values
+        return self.result.acceleration(values) if self.result.record.acceleration_units else values
 
     @cached_property
     def _some_draws(self) -> Floats:
@@ -108,7 +107,7 @@ class Figures:
         samples, seed = source.shape[-1], int(self.record.rng(self.result.seed).integers(2**63))
         spectra = epsd(source, dt_s, min(EXCERPT_STEPS, samples))
         spectrum = replace(spectra, density=spectra.density.mean(axis=0))
-        if self.result.acceleration_units:
+        if self.result.record.acceleration_units:
             return compatible_motions(spectrum, samples, dt_s, NEW_MOTIONS, seed, source, pilots=NEW_MOTIONS)
         return compatible_motions(steadied(spectrum), samples, dt_s, 1, seed) + source.mean()
 
@@ -145,8 +144,8 @@ class Figures:
     def _zoom(self) -> slice:
         """The stretch where the band is widest, wide enough to show the whole of a gap there."""
         band, size = self.result.waveform, self.record.values.size
-        doubt, width = band.high - band.low, min(ZOOM_SAMPLES, size)
-        weight = np.append(0, np.cumsum((doubt if doubt.any() else band.median - band.median.mean()) ** 2))
+        spread, width = band.high - band.low, min(ZOOM_SAMPLES, size)
+        weight = np.append(0, np.cumsum((spread if spread.any() else band.median - band.median.mean()) ** 2))
         heaviest = weight[width:] - weight[:-width]
         # A short gap lies in many equally heavy windows, of which the middle one centres it.
         first = int(heaviest.argmax())
@@ -309,8 +308,8 @@ class Figures:
         limits = np.array([ax.get_ylim() for ax in axes])
         for ax in axes:
             ax.set_ylim(limits.min(), limits.max())
-        quantity = "acceleration" if result.seismic else record.quantity
-        label = _axis_label(quantity, result.acceleration_units or record.units)
+        quantity = "acceleration" if result.record.seismic else record.quantity
+        label = _axis_label(quantity, result.record.acceleration_units or record.units)
         figure.supylabel(label, x=0.015, fontsize=plots.STYLE["font.size"])
         axes[-1].set_xlabel("Time (s)")
 

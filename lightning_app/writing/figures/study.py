@@ -19,7 +19,7 @@ from lightning_app.numerics.bands import Band
 from lightning_app.numerics.ground_motion.response_spectra import response_spectrum
 from lightning_app.numerics.patterns import PATTERNS
 from lightning_app.numerics.scoring.simple_fills import FILLS
-from lightning_app.numerics.spectra.wavelets import epsd
+from lightning_app.numerics.spectra import epsd
 from lightning_app.writing.atomic import written_whole
 from lightning_app.writing.figures import plots
 

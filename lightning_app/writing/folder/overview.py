@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import compress, count
 from pathlib import Path
 
+from lightning_app.reading.folders import is_result
 from lightning_app.writing import manifests
 from lightning_app.writing.atomic import written_whole
 from lightning_app.writing.manifests import Manifest
@@ -14,10 +15,7 @@ from lightning_app.writing.tables.cells import write_csv
 
 Entry = tuple[Manifest, Path | None]  # with its folder, which a file that could not be read has not
 
-_IS_HEADER: dict[str, Callable[[Sequence[str]], bool]] = {"summary": summary.is_header, "flatfile": flatfile.is_header}
-LONGEST_HEADER_BYTES = 10_000_000
 HASHES, HASHES_VERSION = ".gapspec-overview.json", 1  # of the files as they were written, which tells an edited one
-PAGE_MARK = b'<meta name="generator" content="gapspec event page">'
 
 
 def write_overview(out: Path, entries: Sequence[Entry], page: bool = True) -> list[Path]:
@@ -75,7 +73,7 @@ def _without_superseded(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def _write_table(out: Path, stem: str, columns: Sequence[str], rows: Sequence[summary.Row]) -> Path:
-    path = _free_path(out, stem, ".csv")
+    path = _free_path(out, stem, ".csv", lambda name: name in columns or flatfile.is_spectrum(name))
     with written_whole(path) as draft:
         write_csv(draft, columns, ([row.get(column) for column in columns] for row in rows))
     return path
@@ -90,12 +88,16 @@ def _write_page(out: Path, rows: Sequence[flatfile.Row]) -> Path:
     return path
 
 
-def _free_path(out: Path, stem: str, suffix: str) -> Path:
+def _free_path(out: Path, stem: str, suffix: str, is_column: Callable[[str], bool] = bool) -> Path:
     """The first name that no file of the user's has. One that they have edited is theirs."""
     hashes = _hashes(out)
 
     def is_ours(path: Path) -> bool:
-        return is_overview(path) and hashes.get(path.name) in (None, manifests.sha256(path))
+        if path.name in hashes or not is_result(path):
+            return hashes.get(path.name) == manifests.sha256(path) if path.is_file() else False
+        # With no hash to go by, a column of the user's own makes it theirs.
+        with path.open(encoding="latin-1") as file:
+            return suffix != ".csv" or all(map(is_column, file.readline().rstrip("\n").split(",")))
 
     candidates = (out / (f"{stem}-{number}{suffix}" if number > 1 else f"{stem}{suffix}") for number in count(1))
     return next(path for path in candidates if not path.exists() or is_ours(path))
@@ -106,15 +108,3 @@ def _hashes(out: Path) -> dict[str, str]:
         return dict(json.loads((out / HASHES).read_bytes())["files"])
     except (OSError, ValueError, LookupError, TypeError):
         return {}
-
-
-def is_overview(path: Path) -> bool:
-    if path.match("index*.html") and path.is_file():
-        with path.open("rb") as file:
-            return PAGE_MARK in file.read(200)
-    for stem, is_header in _IS_HEADER.items():
-        if path.match(f"{stem}*.csv") and path.is_file():
-            with path.open("rb") as file:
-                line = file.readline(LONGEST_HEADER_BYTES).decode("latin-1")
-            return is_header(line.removesuffix("\n").split(","))
-    return False

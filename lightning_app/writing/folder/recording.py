@@ -1,13 +1,13 @@
 """The one writer of a recording's folder, for `reconstruct`, `predict`, `demo` and Python."""
 
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from lightning_app.analysis.channel import ChannelAnalysis
-from lightning_app.analysis.measures.registry import MEASURES
-from lightning_app.analysis.recording import RecordingAnalysis
+import lightning_app
+from lightning_app.analysis import MEASURES, ChannelAnalysis, RecordingAnalysis
 from lightning_app.numerics.ground_motion.intensity import MEASURES as INTENSITY_MEASURES
 from lightning_app.records import Floats, InputError, Progress, option, silent
 from lightning_app.writing import exports
@@ -17,6 +17,8 @@ from lightning_app.writing.names import safe_name, unused_name
 from lightning_app.writing.tables import estimates, flatfile
 from lightning_app.writing.tables.summary import channel_row
 from lightning_app.writing.terminal import rotd_lines, verdict_lines
+
+Truths = Mapping[str, Floats]  # complete records, by component
 
 
 @dataclass(frozen=True)
@@ -49,19 +51,37 @@ class Outputs:
         return out / ROWS_ONLY if self.flatfile_only else out
 
 
+def provenance_of(analysis: RecordingAnalysis, outputs: Outputs) -> dict[str, Any]:
+    """All that decided a recording's files, as plain values. Empty if no channel could be completed."""
+    if not analysis.channels:
+        return {}
+    first, sources = analysis.channels[0], [record.source for record in analysis.recording]
+    files = [file for source in sources for file in source.inputs]
+    files += [file for source in sources for file in (source.inventory, source.catalog) if file]
+    exported = {name: value for name, value in asdict(outputs).items() if value and name.startswith("export")}
+    return {
+        "inputs": [file._asdict() for file in dict.fromkeys(files)],
+        "version": lightning_app.__version__,
+        "model": next((channel.model for channel in analysis.channels if channel.model != "none"), "none"),
+        "draws": len(first.drawn),
+        "seed": first.seed,
+        "options": json.loads(json.dumps({**first.options, **first.given, **exported})),
+    }
+
+
 def write_recording(
     analysis: RecordingAnalysis,
     folder: Path,
     outputs: Outputs,
-    provenance: Mapping[str, Any],
     manifest: Manifest,
-    truths: Mapping[str, Floats] | None = None,
+    truths: Truths | None = None,
     progress: Progress = silent,
 ) -> Manifest:
     """Write the folder whole, and return `manifest` with each channel's outcome added to its row.
 
     If every channel failed, an earlier result is left as it is.
     """
+    provenance = provenance_of(analysis, outputs)
     cells: dict[str, dict[str, Any]]
     cells = {component: {"status": "failed", "error": error} for component, error in analysis.failures.items()}
     for channel in analysis.channels:  # all that is needed at once, so that the draws are processed only once
@@ -69,9 +89,8 @@ def write_recording(
             channel.evaluation.named()
         elif channel.record.lost.any():
             channel.evaluation.named([*INTENSITY_MEASURES, "psa"])
-    for channel, verdict in zip(analysis.channels, analysis.verdicts, strict=True):
-        row = channel_row(channel, verdict, provenance)
-        cells[channel.record.component] = row | {"status": "ok", "lines": verdict_lines(channel, verdict)}
+        row = channel_row(channel, provenance)
+        cells[channel.record.component] = row | {"status": "ok", "lines": verdict_lines(channel)}
     rows = [row | cells[row["component"]] for row in manifest.rows]
     if analysis.channels and (lines := rotd_lines(analysis)):
         rows[0]["rotd_lines"] = lines
@@ -79,19 +98,13 @@ def write_recording(
     if analysis.channels:
         with written_whole(folder) as draft:
             if not outputs.flatfile_only:
-                _write_files(analysis, draft, outputs, provenance, rows, truths or {}, progress)
+                _write_files(analysis, draft, outputs, rows, truths or {}, progress)
             seal(draft, folder, manifest)
     return manifest
 
 
 def _write_files(
-    analysis: RecordingAnalysis,
-    folder: Path,
-    outputs: Outputs,
-    provenance: Mapping[str, Any],
-    rows: Sequence[dict[str, Any]],
-    truths: Mapping[str, Floats],
-    progress: Progress,
+    analysis: RecordingAnalysis, folder: Path, outputs: Outputs, rows: list[dict], truths: Truths, progress: Progress
 ) -> None:
     """Each channel's row learns its folder, and of any export that was refused."""
     # A flatfile needs none of these libraries, which take a second to load.
@@ -101,6 +114,7 @@ def _write_files(
     taken = {REPORT, estimates.SUMMARY, "measures.csv", netcdf.JOINT_FILE_NAME}
     taken |= {f"{name}.csv" for name in (*MEASURES, *analysis.joint)}
     homes = [unused_name(safe_name(channel.record.component), taken) for channel in analysis.channels]
+    provenance = provenance_of(analysis, outputs)
     by_component = {row["component"]: row for row in rows}
     for channel, home in zip(analysis.channels, homes, strict=True):
         netcdf.save(channel, folder / home / netcdf.FILE_NAME)
@@ -117,18 +131,17 @@ def _write_files(
     if analysis.joint:
         netcdf.save_joint(analysis.joint, folder / netcdf.JOINT_FILE_NAME)
     failures = {row["component"]: row["error"] for row in rows if "error" in row}
-    estimates.write_tables(analysis, homes, failures, provenance, folder)
-    write_report(analysis, homes, failures, provenance, folder / REPORT)
+    contents = estimates.Contents(analysis, homes, failures, provenance)
+    estimates.write_tables(contents, folder)
+    write_report(contents, folder / REPORT)
 
 
 def _export(channel: ChannelAnalysis, home: Path, outputs: Outputs, provenance: Mapping[str, Any]) -> list[str]:
     """Why each format that was refused, was."""
-    refusals = []
+    refusals, chosen = [], (outputs.export_draws, outputs.export_recorded)
     for format in outputs.export:
         try:
-            exports.export_draws(
-                channel, format, home / format, provenance, outputs.export_draws, outputs.export_recorded
-            )
+            exports.export_draws(channel, format, home / format, provenance, *chosen)
         except InputError as error:
             refusals.append(str(error))
     return refusals

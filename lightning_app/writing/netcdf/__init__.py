@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 import lightning_app
-from lightning_app.analysis.channel import ChannelAnalysis
-from lightning_app.analysis.ensemble import Ensemble
-from lightning_app.analysis.measures.estimates import Estimate, EvolutionaryEstimate, axis_name, split_axis
-from lightning_app.analysis.processing.steps import Correction
-from lightning_app.records import Floats, InputError, Record, Recording, Response
+from lightning_app.analysis import ChannelAnalysis, Correction, Ensemble, Estimate, EvolutionaryEstimate
+from lightning_app.analysis.measures.estimates import axis_name, split_axis
+from lightning_app.records import Fault, Finding, Flag, Floats, InputError, Record, Recording, Response
+from lightning_app.records.facts import Input, Sensor, Source
 from lightning_app.writing.atomic import written_whole
 from lightning_app.writing.netcdf.hdf import Variable, netcdf_bytes
 
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
     from xarray import Dataset
 
 FORMAT = "gapspec result"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE_NAME = "result.nc"
 JOINT_FORMAT, JOINT_FILE_NAME = "gapspec joint measures", "joint.nc"
 COMPRESS_BELOW_LOST_SHARE = 0.1  # draws repeat the observed samples; the filled ones do not compress, and are slow
@@ -30,7 +29,6 @@ MAX_WHOLE_VALUES = 32_000_000  # 256 MB. Past it the fills are stored in place o
 
 _DEFLATED = {"compression": "gzip", "compression_opts": 1}
 _SMOOTH = {**_DEFLATED, "shuffle": True}  # for values whose leading bytes change slowly
-_RECORD_DETAILS = ("azimuth_deg", "dip_deg", "depth_m", "corrected", "floor", "faults", "clip_slope_per_s")
 _EPSD_GRIDS = {"mean": "epsd", "low": "epsd_low", "high": "epsd_high", "zero_fill": "epsd_zero_fill"}
 
 Channel = TypeVar("Channel", bound=ChannelAnalysis)
@@ -150,7 +148,9 @@ def _attributes(result: ChannelAnalysis) -> dict[str, Any]:
         "lowpass_hz": result.steps.correction.lowpass_hz,
         "segment_s": result.evaluation.settings.segment_s,
         "settings": json.dumps({**result.given, "shared": result.shared and asdict(result.shared)}),
-        "details": json.dumps({key: getattr(record, key) for key in _RECORD_DETAILS}, default=np.generic.item),
+        "details": json.dumps(_details(record), default=np.generic.item),
+        "flags": json.dumps([flag.plain() for flag in record.flags], default=np.generic.item),
+        "options": json.dumps(dict(result.options)),
         "processing": result.processing,
         "record": _text(record.name),
         "component": _text(record.component),
@@ -160,6 +160,13 @@ def _attributes(result: ChannelAnalysis) -> dict[str, Any]:
         "findings": json.dumps(record.findings),
     }
     return {key: value for key, value in attributes.items() if value is not None}
+
+
+def _details(record: Record) -> dict[str, Any]:
+    """What `metadata` leaves out."""
+    source = {name: getattr(record.source, name) for name in ("corrected", "inputs", "inventory", "catalog")}
+    limits = {"floor": record.floor, "clip_slope_per_s": record.clip_slope_per_s}
+    return {**record.sensor.position, **source, **limits, "faults": record.faults}
 
 
 def _variables(name: str, estimate: Estimate, draws: int) -> dict[str, Variable]:
@@ -186,38 +193,18 @@ def _text(text: str) -> str:
 
 
 def _from_dataset(dataset: "Dataset", kind: type[Channel]) -> Channel:
-    about = dict(dataset.attrs)
-    if about["format_version"] == 1:
-        oscillators = {"periods_s": dataset["period"].values.tolist(), "dampings": dataset["damping"].values.tolist()}
-        settings = {**oscillators, "highpass_hz": float(about["highpass_hz"]), "shared": None}
-        about |= {"draws": dataset.sizes["draw"], "details": '{"faults": []}', "settings": json.dumps(settings)}
-    details, settings, draws = json.loads(about["details"]), json.loads(about["settings"]), int(about["draws"])
-    if "response_frequency" in dataset:
-        gain = dataset["response_real"].values + 1j * dataset["response_imaginary"].values
-        details["response"] = Response(dataset["response_frequency"].values, gain)
+    about = _in_the_current_format(dataset)
+    record, settings, draws = _record(dataset, about), json.loads(about["settings"]), int(about["draws"])
 
     def of_all_draws(name: str) -> Floats:
         """A complete channel's one draw stands for all."""
         values = dataset[name].values
         return values if len(values) == draws else np.broadcast_to(values, (draws, *values.shape[1:]))
 
-    record = Record(
-        dataset["recorded"].values,
-        float(about["dt_s"]),
-        clip=tuple(about["clip"].tolist()) if "clip" in about else None,
-        units=about["units"],
-        quantity=about["quantity"],
-        name=about["record"],
-        component=about["component"],
-        start_time=datetime.fromisoformat(about["start_time"]) if "start_time" in about else None,
-        metadata=json.loads(about["metadata"]),
-        findings=tuple(json.loads(about["findings"])),
-        **{**details, "faults": tuple(details["faults"])},
-    )
     fills = of_all_draws("fills") if "fills" in dataset else of_all_draws("ensemble")[:, record.lost]
     ensemble = Ensemble(Recording((record,), record.name), (fills,))
     settings["shared"] = settings["shared"] and Correction(**settings["shared"])
-    settings["card"] = json.loads(about.get("card", "{}"))
+    settings |= {name: json.loads(about.get(name, "{}")) for name in ("card", "options")}
     result = kind(record, ensemble, int(about["seed"]), about["method"], about["model"], **settings)
     # Filling the caches makes the result show what was saved, and spares computing it again.
     names = (str(name) for name in dataset.data_vars if f"{name}_zero_fill" in dataset and name != "epsd")
@@ -232,6 +219,48 @@ def _from_dataset(dataset: "Dataset", kind: type[Channel]) -> Channel:
         **{field: dataset[name].values.astype(float) for field, name in _EPSD_GRIDS.items()},
     )
     return result
+
+
+def _in_the_current_format(dataset: "Dataset") -> dict[str, Any]:
+    """The file's attributes."""
+    about = dict(dataset.attrs)
+    if about["format_version"] < 2:
+        oscillators = {"periods_s": dataset["period"].values.tolist(), "dampings": dataset["damping"].values.tolist()}
+        settings = {**oscillators, "highpass_hz": float(about["highpass_hz"]), "shared": None}
+        about |= {"draws": dataset.sizes["draw"], "details": '{"faults": []}', "settings": json.dumps(settings)}
+    if about["format_version"] < 3:  # which kept only sentences
+        faults, findings = json.loads(about["details"])["faults"], json.loads(about["findings"])
+        texts = {Finding.STORED_FINDING: findings, Fault.STORED_FAULT: faults}
+        about["flags"] = json.dumps(
+            [{"code": code, "details": {"text": text}} for code in texts for text in texts[code]]
+        )
+    return about
+
+
+def _record(dataset: "Dataset", about: Mapping[str, Any]) -> Record:
+    details, response = json.loads(about["details"]), None
+    if "response_frequency" in dataset:
+        gain = dataset["response_real"].values + 1j * dataset["response_imaginary"].values
+        response = Response(dataset["response_frequency"].values, gain)
+    record = Record(
+        dataset["recorded"].values,
+        float(about["dt_s"]),
+        clip=tuple(about["clip"].tolist()) if "clip" in about else None,
+        units=about["units"],
+        quantity=about["quantity"],
+        name=about["record"],
+        component=about["component"],
+        start_time=datetime.fromisoformat(about["start_time"]) if "start_time" in about else None,
+        floor=details.get("floor"),
+        clip_slope_per_s=details.get("clip_slope_per_s", 0.0),
+        sensor=Sensor(**{key: details.get(key) for key in Sensor().position}, response=response),
+        source=Source(corrected=details.get("corrected", False)),
+        flags=tuple(map(Flag.of_plain, json.loads(about["flags"]))),
+        metadata=json.loads(about["metadata"]),
+    )
+    files: dict[str, Any] = {name: Input(*details[name]) for name in ("inventory", "catalog") if details.get(name)}
+    inputs = tuple(Input(*each) for each in details.get("inputs", ()))
+    return replace(record, source=replace(record.source, inputs=inputs, **files))
 
 
 def _estimate(dataset: "Dataset", name: str, draws: Floats) -> Estimate:

@@ -4,37 +4,30 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from lightning_app.analysis import RecordingAnalysis
 from lightning_app.analysis.quality import grades
-from lightning_app.analysis.quality.verdict import on_usable
-from lightning_app.analysis.recording import RecordingAnalysis
+from lightning_app.analysis.quality.verdict import in_words, on_usable
 from lightning_app.numerics.bands import ENOUGH_DRAWS
 from lightning_app.records import SI_UNITS, Record, option
 from lightning_app.writing.report import spectra, subjects, values
 from lightning_app.writing.report.pages import write_page
 from lightning_app.writing.report.waveforms import waveforms
+from lightning_app.writing.tables.estimates import Contents
 
 SCALE_LABELS_S = (0.01, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 4.0, 10.0)
 
 
-def write_report(
-    analysis: RecordingAnalysis,
-    homes: Sequence[str],
-    failures: Mapping[str, str],
-    provenance: Mapping[str, Any],
-    path: Path,
-) -> None:
-    pair = analysis.horizontals
+def write_report(contents: Contents, path: Path) -> None:
+    analysis, provenance, pair = contents.analysis, contents.provenance, contents.analysis.horizontals
+    usable = pair[0].usable & pair[1].usable if pair else None
     write_page(
         "report",
         path,
-        analysis=analysis,
-        homes=homes,
-        failures=failures,
-        provenance=provenance,
+        **contents._asdict(),
         options=typed_options(analysis, provenance),
         channels=subjects.of_channels(analysis),
         rotd=subjects.of_horizontals(analysis),
-        rotd_usable=on_usable(pair[0].usable & pair[1].usable) if pair else "",
+        rotd_usable=" ".join([on_usable(usable), *map(in_words, usable.flags)]) if usable else "",
         together=subjects.of_all(analysis),
         records=waveforms(analysis),
         judged=provenance["draws"] >= ENOUGH_DRAWS,
@@ -57,16 +50,16 @@ def typed_options(analysis: RecordingAnalysis, provenance: Mapping[str, Any]) ->
 
 def orientation(record: Record) -> str:
     """Such as "azimuth 90°" or "up, 100 m deep"; empty if nothing is known."""
-    dip_deg, words = record.dip_deg, []
+    sensor, dip_deg, words = record.sensor, record.sensor.dip_deg, []
     if dip_deg is not None and abs(dip_deg) == 90:
         words.append("up" if dip_deg < 0 else "down")
     else:
-        if record.azimuth_deg is not None:
-            words.append(f"azimuth {record.azimuth_deg:g}°")
+        if sensor.azimuth_deg is not None:
+            words.append(f"azimuth {sensor.azimuth_deg:g}°")
         if dip_deg:
             words.append(f"dip {dip_deg:g}°")
-    if record.depth_m:
-        words.append(f"{round(record.depth_m, 1):g} m deep")
+    if sensor.depth_m:
+        words.append(f"{round(sensor.depth_m, 1):g} m deep")
     return ", ".join(words)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lightning_app.analysis.quality.verdict import HEADLINES
+from lightning_app.analysis import HEADLINES
 from lightning_app.writing.names import printable
 from lightning_app.writing.report.pages import write_page
 from lightning_app.writing.report.values import nearest

@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
-from lightning_app.records.phrases import percent
+from lightning_app.records import percent
 from lightning_app.writing.names import printable
 from lightning_app.writing.typesetting import figure, in_g, typeset
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lightning_app.analysis.measures.estimates import EvolutionaryEstimate, split_axis
+from lightning_app.analysis import EvolutionaryEstimate, split_axis
 from lightning_app.records import Floats
 from lightning_app.writing.report.pages import packed
 from lightning_app.writing.report.subjects import Subject, abscissa, coordinate

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
-from lightning_app.analysis.channel import ChannelAnalysis
-from lightning_app.analysis.measures.estimates import Estimate, split_axis
-from lightning_app.analysis.quality.grades import Doubt
-from lightning_app.analysis.recording import RecordingAnalysis
+from lightning_app.analysis import ChannelAnalysis, Estimate, RecordingAnalysis, split_axis
+from lightning_app.analysis.quality.grades import Unseen
 from lightning_app.writing.names import printable
 
 COLOURS = ("#1d62b0", "#d1551d", "#13a08a", "#8a63d2", "#b0348c", "#a58300")
@@ -15,12 +13,12 @@ COLOURS = ("#1d62b0", "#d1551d", "#13a08a", "#8a63d2", "#b0348c", "#a58300")
 
 @dataclass(frozen=True)
 class Subject:
-    """Estimates by name, with the doubt under which the verdict graded them."""
+    """Estimates by name, with what the verdict allowed for in grading them."""
 
     name: str
     colour: str
     estimates: dict[str, Estimate]
-    doubt: Doubt
+    unseen: Unseen
     damaged: bool
     channel: ChannelAnalysis | None = None
 
@@ -29,7 +27,9 @@ class Subject:
         label, channel = self.estimates[name].label, self.channel
         if channel is None or name not in ("psd", "fourier") or channel.record.quantity == "unknown":
             return label
-        return f"{label} of {'acceleration' if name == 'fourier' and channel.seismic else channel.record.quantity}"
+        return (
+            f"{label} of {'acceleration' if name == 'fourier' and channel.record.seismic else channel.record.quantity}"
+        )
 
 
 def of_channels(analysis: RecordingAnalysis) -> list[Subject]:
@@ -39,7 +39,7 @@ def of_channels(analysis: RecordingAnalysis) -> list[Subject]:
             printable(channel.record.component),
             COLOURS[index % len(COLOURS)],
             {} if verdict.faults else channel.estimates,
-            verdict.doubt,
+            verdict.unseen,
             bool(channel.record.lost.any()),
             channel,
         )
@@ -50,13 +50,13 @@ def of_channels(analysis: RecordingAnalysis) -> list[Subject]:
 def of_horizontals(analysis: RecordingAnalysis) -> Subject | None:
     if not (verdict := analysis.rotd_verdict):
         return None
-    return Subject("RotD50", COLOURS[0], analysis.rotd, verdict.doubt, verdict.status != "complete")
+    return Subject("RotD50", COLOURS[0], analysis.rotd, verdict.unseen, verdict.status != "complete")
 
 
 def of_all(analysis: RecordingAnalysis) -> Subject:
-    doubt = reduce(or_, (verdict.doubt for verdict in analysis.verdicts))
+    unseen = reduce(or_, (verdict.unseen for verdict in analysis.verdicts))
     damaged = any(channel.record.lost.any() for channel in analysis.channels)
-    return Subject("Channels together", COLOURS[0], analysis.joint, doubt, damaged)
+    return Subject("Channels together", COLOURS[0], analysis.joint, unseen, damaged)
 
 
 def abscissa(estimate: Estimate) -> str | None:

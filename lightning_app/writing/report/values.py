@@ -93,5 +93,5 @@ def _at_periods(subject: Subject, name: str, wanted_s: Sequence[float] | Floats)
 def _value(subject: Subject, name: str, label: str, index: tuple[int, ...]) -> Value:
     estimate = subject.estimates[name]
     low, median, high, zero_fill = (float(np.asarray(one)[index]) for one in (*estimate.band, estimate.zero_fill))
-    grade = int(subject.doubt.grades(name, estimate)[index])
+    grade = int(subject.unseen.grades(name, estimate)[index])
     return Value(label, estimate.units, low, median, high, zero_fill, grade)

@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lightning_app.analysis.channel import ChannelAnalysis
-from lightning_app.analysis.quality.verdict import Verdict
-from lightning_app.analysis.recording import RecordingAnalysis
+from lightning_app.analysis import ChannelAnalysis, RecordingAnalysis, Verdict
 from lightning_app.records import SI_UNITS, Floats, Mask, Record, spans
 from lightning_app.writing.report.pages import packed
 
@@ -39,7 +37,9 @@ def waveforms(analysis: RecordingAnalysis) -> list[dict[str, Any]]:
                 "rails": [[rail[0], rail[-1]] for rail in record.rails if np.isfinite(rail[0])],
                 "strong_phase_s": phase_s and [start_s + time_s for time_s in phase_s],
                 "strip": _strip(record),
-                "motion": _motion(channel, strong, int(MOTION_POINTS * min(share, 1 / 3))) if channel.seismic else None,
+                "motion": _motion(channel, strong, int(MOTION_POINTS * min(share, 1 / 3)))
+                if channel.record.seismic
+                else None,
                 **_samples(channel, strong, share, start_s),
             }
         )
@@ -124,8 +124,8 @@ def _damage_windows(lost: Mask, width: Floats) -> Indices:
 
     The runs that leave most undetermined come first.
     """
-    runs, doubt = spans(lost), np.append(0, np.cumsum(width**2))
-    runs = runs[np.argsort(doubt[runs[:, 0]] - doubt[runs[:, 1]], kind="stable")]
+    runs, variance = spans(lost), np.append(0, np.cumsum(width**2))
+    runs = runs[np.argsort(variance[runs[:, 0]] - variance[runs[:, 1]], kind="stable")]
     margin = np.maximum(np.diff(runs) // 2, 80)
     return np.hstack([np.clip(runs + margin * [-1, 1], 0, lost.size), runs])
 

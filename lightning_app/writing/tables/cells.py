@@ -12,10 +12,10 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]])
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         file.write(",".join(columns) + "\n")
         # Quoted, so that a spreadsheet that splits at semicolons finds no formula inside a cell either.
-        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(map(as_cell, row) for row in rows)
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(map(_cell, row) for row in rows)
 
 
-def as_cell(value: Any) -> Any:
+def _cell(value: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
     if not isinstance(value, str):
         return value

@@ -5,20 +5,16 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import and_
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lightning_app.analysis.channel import ChannelAnalysis
-from lightning_app.analysis.measures.estimates import Estimate
-from lightning_app.analysis.quality.grades import GRADES
-from lightning_app.analysis.quality.verdict import Verdict
-from lightning_app.analysis.recording import RecordingAnalysis
+from lightning_app.analysis import GRADES, ChannelAnalysis, Estimate, RecordingAnalysis
 from lightning_app.numerics.bands import LEVEL
 from lightning_app.numerics.draws import row_slices
 from lightning_app.records import G_M_S2
 from lightning_app.writing.exports import filled_spans_s
-from lightning_app.writing.tables.cells import as_cell, write_csv
+from lightning_app.writing.tables.cells import write_csv
 
 SUMMARY = "summary.json"
 SUMMARY_VERSION = 1
@@ -30,14 +26,18 @@ ROWS_AT_ONCE = 100_000
 FILE_NAMES = {"psa": "response_spectrum"}  # where a spectrum's table does not go by its own name
 
 
-def write_tables(
-    analysis: RecordingAnalysis,
-    homes: Sequence[str],
-    failures: Mapping[str, str],
-    provenance: Mapping[str, Any],
-    folder: Path,
-) -> None:
+class Contents(NamedTuple):
+    """What a recording's folder shows: with each channel's own folder, and why any channel or export failed."""
+
+    analysis: RecordingAnalysis
+    homes: Sequence[str]
+    failures: Mapping[str, str]
+    provenance: Mapping[str, Any]
+
+
+def write_tables(contents: Contents, folder: Path) -> None:
     """Write summary.json and the tables of several channels into `folder`, and each channel's into its home there."""
+    analysis, homes, failures, provenance = contents
     components = [channel.record.component for channel in analysis.horizontals]
     summary = {
         "format_version": SUMMARY_VERSION,
@@ -46,13 +46,15 @@ def write_tables(
         "interval_level": LEVEL,
         "provenance": provenance,
         "failures": [{"component": component, "error": error} for component, error in failures.items()],
-        "channels": list(map(_channel_summary, analysis.channels, analysis.verdicts, homes)),
+        "channels": list(map(_channel_summary, analysis.channels, homes)),
         "rotd": {"components": components, **_plain(analysis.rotd)} if analysis.rotd else None,
         "why_no_rotd": analysis.why_no_rotd or None,
         "joint": _plain(analysis.joint),
         "not_measured": analysis.not_measured,
     }
-    (folder / SUMMARY).write_text(json.dumps(summary, indent=1, allow_nan=False), encoding="utf-8")
+    (folder / SUMMARY).write_text(
+        json.dumps(summary, indent=1, allow_nan=False, default=np.generic.item), encoding="utf-8"
+    )
     _write_estimates(folder, analysis.rotd | analysis.joint)
     for channel, home in zip(analysis.channels, homes, strict=True):
         _write_waveform(folder / home, channel)
@@ -63,12 +65,13 @@ def _write_estimates(folder: Path, estimates: Mapping[str, Estimate]) -> None:
     """A table for each spectrum, and one for all the single values."""
     singles = []
     for name, estimate in estimates.items():
-        grids = [*np.meshgrid(*estimate.axes.values(), indexing="ij"), *_columns(estimate).values()]
-        rows = zip(*(np.ravel(grid).tolist() for grid in np.broadcast_arrays(*grids)), strict=True)
         if estimate.axes:
+            grids = [*np.meshgrid(*estimate.axes.values(), indexing="ij"), *_columns(estimate).values()]
+            rows = zip(*(np.ravel(grid).tolist() for grid in np.broadcast_arrays(*grids)), strict=True)
             write_csv(folder / f"{FILE_NAMES.get(name, name)}.csv", [*estimate.axes, *_columns(estimate)], rows)
         else:
-            singles.append([name, *next(rows), None, None, None][: 1 + len(COLUMNS)])
+            cells = _columns(estimate)
+            singles.append([name, *map(cells.get, COLUMNS)])
     if singles:
         write_csv(folder / "measures.csv", ["measure", *COLUMNS], singles)
 
@@ -82,24 +85,12 @@ def _write_waveform(folder: Path, channel: ChannelAnalysis) -> None:
         name, samples = "filled.csv", np.flatnonzero(record.lost)
     else:
         return
-    # Written by hand, since the csv module would spell each observed sample out three times.
-    units = as_cell(record.units).replace('"', '""')
-    with (folder / name).open("w", newline="", encoding="utf-8") as file:
-        file.write(",".join(["time_s", *STATISTICS[:3], "sample", "units"]) + "\n")
-        for rows in row_slices(samples.size, ROWS_AT_ONCE):
-            times_s = (samples[rows] * record.dt_s).round(9).tolist()
-            cells = _waveform_cells(channel, samples[rows])
-            file.writelines(f'{time_s},{rest},"{units}"\n' for time_s, rest in zip(times_s, cells, strict=True))
-
-
-def _waveform_cells(channel: ChannelAnalysis, samples: np.ndarray) -> list[str]:
-    record, (low, median, high) = channel.record, channel.waveform
-    cells = [f'{text},{text},{text},"observed"' for text in map(repr, median[samples].tolist())]
-    for place in np.flatnonzero(record.lost[samples]):
-        sample = samples[place]
-        state = "missing" if np.isnan(record.values[sample]) else "clipped"
-        cells[place] = f'{median[sample]},{low[sample]},{high[sample]},"{state}"'
-    return cells
+    low, median, high = channel.waveform
+    states = np.array(["observed", "missing", "clipped"], object)[record.missing + 2 * record.clipped]
+    columns = (record.time_s.round(9), median, low, high, states, np.broadcast_to(record.units, states.shape))
+    parts = (samples[part] for part in row_slices(samples.size, ROWS_AT_ONCE))
+    rows = (row for part in parts for row in zip(*(column[part].tolist() for column in columns), strict=True))
+    write_csv(folder / name, ["time_s", *STATISTICS[:3], "sample", "units"], rows)
 
 
 def _columns(estimate: Estimate) -> dict[str, Any]:
@@ -122,10 +113,10 @@ def _plain(estimates: Mapping[str, Estimate]) -> dict[str, dict[str, Any]]:
     }
 
 
-def _channel_summary(channel: ChannelAnalysis, verdict: Verdict, home: str) -> dict[str, Any]:
-    record = channel.record
+def _channel_summary(channel: ChannelAnalysis, home: str) -> dict[str, Any]:
+    record, verdict = channel.record, channel.verdict
     return {
-        **facts(channel, verdict),
+        **facts(channel),
         "folder": home,
         "quantity": record.quantity,
         "start_time": record.start_time.isoformat() if record.start_time else None,
@@ -136,7 +127,8 @@ def _channel_summary(channel: ChannelAnalysis, verdict: Verdict, home: str) -> d
         "energy_filled": verdict.energy_filled,
         "verdict_text": verdict.lines(),
         "faults": record.faults,
-        **{key: getattr(record, key) for key in ("azimuth_deg", "dip_deg", "depth_m")},
+        "flags": [flag.plain() for flag in verdict.flags],
+        **record.sensor.position,
         "processing": channel.processing,
         **passband(channel),
         "measures": {
@@ -155,7 +147,7 @@ def passband(*channels: ChannelAnalysis) -> dict[str, Any]:
     return {
         "highpass_hz": correction.highpass_hz or None,
         "lowpass_hz": correction.lowpass_hz,
-        "shortest_usable_period_s": usable.shortest_s if channel.acceleration_units else None,
+        "shortest_usable_period_s": usable.shortest_s if channel.record.acceleration_units else None,
         "longest_usable_period_s": _finite(usable.longest_s),
     }
 
@@ -164,8 +156,8 @@ def _finite(value: str | float) -> str | float | None:
     return value if isinstance(value, str) else float(value) if np.isfinite(value) else None
 
 
-def facts(channel: ChannelAnalysis, verdict: Verdict) -> dict[str, Any]:
-    record = channel.record
+def facts(channel: ChannelAnalysis) -> dict[str, Any]:
+    record, verdict = channel.record, channel.verdict
     return {
         "component": record.component,
         "verdict": verdict.status,

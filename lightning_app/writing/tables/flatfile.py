@@ -1,17 +1,16 @@
 """flatfile.csv: a row for each instrument, with the measures that a ground-motion regression takes."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lightning_app.analysis.channel import ChannelAnalysis
-from lightning_app.analysis.measures.estimates import Estimate
-from lightning_app.analysis.quality.verdict import HEADLINES
-from lightning_app.analysis.recording import RecordingAnalysis
+from lightning_app.analysis import HEADLINES, ChannelAnalysis, Estimate, RecordingAnalysis
 from lightning_app.numerics.bands import band
+from lightning_app.numerics.ground_motion.intensity import MEASURES
+from lightning_app.reading.folders import LEADING
 from lightning_app.records import Floats
 from lightning_app.records.orientation import vertical
 from lightning_app.writing.manifests import REPORT, Manifest
@@ -21,7 +20,7 @@ Row = dict[str, Any]
 
 _BAND = ("highpass_hz", "lowpass_hz", "shortest_usable_period_s", "longest_usable_period_s")
 FACTS = (
-    *("instrument", "verdict", "rotd_verdict", "vertical_verdict", "reason", "record", "part", "report"),
+    *LEADING["flatfile"],
     *("event", "origin_time", "magnitude", "event_latitude_deg", "event_longitude_deg", "event_depth_km"),
     *("network", "station", "station_latitude_deg", "station_longitude_deg", "station_elevation_m", "vs30_m_s"),
     *("epicentral_distance_km", "components", "dt_s", "missing_samples", "clipped_samples", "strong_phase_lost"),
@@ -30,7 +29,7 @@ FACTS = (
     *("draws", "seed", "model"),
 )
 STATISTICS = ("median", "low", "high", "ln_sigma")
-_OF_ENERGY = ("arias", "cav", "d5_75", "d5_95")
+_OF_ENERGY = tuple(name for name in MEASURES if name not in ("pga", "pgv", "pgd"))
 _OF_VERTICAL = ("pga", "pgv", *_OF_ENERGY)
 SINGLES = (
     *("rotd50_pga", "rotd50_pgv", "rotd100_pga", "rotd100_pgv", *_OF_ENERGY),
@@ -56,7 +55,7 @@ def measured_cells(analysis: RecordingAnalysis, provenance: Mapping[str, Any]) -
         "missing_samples": sum(int(record.missing.sum()) for record in recording),
         "clipped_samples": sum(int(record.clipped.sum()) for record in recording),
         "strong_phase_lost": max((verdict.strong_phase_lost for verdict in analysis.verdicts), default=None),
-        **{key: provenance[key] for key in ("draws", "seed", "model")},
+        **{key: provenance.get(key) for key in ("draws", "seed", "model")},
     }
     cells |= _horizontal_cells(analysis) | _vertical_cells(analysis)
     return {key: value.item() if isinstance(value, np.generic) else value for key, value in cells.items()}
@@ -89,8 +88,8 @@ def _vertical_cells(analysis: RecordingAnalysis) -> Row:
     if index is None:
         return {}
     channel: ChannelAnalysis = analysis.channels[index]
-    cells: Row = {"verdict": analysis.verdicts[index].status}
-    if channel.seismic:
+    cells: Row = {"verdict": channel.verdict.status}
+    if channel.record.seismic:
         cells |= passband(channel)
         for name, estimate in channel.evaluation.named([*_OF_VERTICAL, "psa"]).items():
             cells |= _cells(name, estimate, exact=not channel.record.lost.any())
@@ -146,17 +145,14 @@ def columns_of(rows: Sequence[Row]) -> list[str]:
     """The same in every flatfile, followed by the periods and dampings that any row has."""
     stems = {key.removesuffix("_median") for row in rows for key in row if key.endswith("_median")}
     spectra = sorted(filter(None, map(_SPECTRUM.fullmatch, stems)), key=_place)
-    return [*FACTS, *_with_statistics([*SINGLES, *(match[0] for match in spectra)])]
+    measures = [*SINGLES, *(match[0] for match in spectra)]
+    return [*FACTS, *(f"{stem}_{statistic}" for stem in measures for statistic in STATISTICS)]
 
 
 def _place(spectrum: re.Match[str]) -> tuple[float, int, float]:
     return float(spectrum[3] or -1), ("rotd50", "rotd100", "vertical").index(spectrum[1]), float(spectrum[2])
 
 
-def _with_statistics(stems: Sequence[str]) -> Iterator[str]:
-    return (f"{stem}_{statistic}" for stem in stems for statistic in STATISTICS)
-
-
-def is_header(columns: Sequence[str]) -> bool:
-    """Whether gapspec wrote these: a flatfile to which the user has added a column is the user's."""
-    return list(columns) == columns_of([dict.fromkeys(columns)])
+def is_spectrum(column: str) -> bool:
+    """Whether a flatfile of other periods or dampings would have this column."""
+    return any(_SPECTRUM.fullmatch(column.removesuffix(f"_{statistic}")) for statistic in STATISTICS)

@@ -1,12 +1,12 @@
 """summary.csv: a row for each channel of every result in an output folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lightning_app.analysis.channel import ChannelAnalysis
-from lightning_app.analysis.quality.verdict import Verdict
+from lightning_app.analysis import ChannelAnalysis
 from lightning_app.numerics.ground_motion.intensity import MEASURES
+from lightning_app.reading.folders import LEADING
 from lightning_app.writing import manifests
 from lightning_app.writing.tables.estimates import STATISTICS, facts, statistics
 
@@ -14,14 +14,14 @@ Row = dict[str, Any]
 
 _STEMS = {name: f"{name}_{units.replace('/', '_')}" for name, (_, units) in MEASURES.items()}
 COLUMNS = (
-    *("record", "component", "file", "folder", "status", "error", "verdict", "units", "dt_s", "samples"),
-    *("missing_samples", "clipped_samples", "strong_phase_lost"),
+    *LEADING["summary"],
+    *("units", "dt_s", "samples", "missing_samples", "clipped_samples", "strong_phase_lost"),
     *(f"{stem}_{statistic}" for stem in _STEMS.values() for statistic in STATISTICS[:3]),
     *("draws", "seed", "model"),
 )
 
 
-def channel_row(channel: ChannelAnalysis, verdict: Verdict, provenance: Mapping[str, Any]) -> Row:
+def channel_row(channel: ChannelAnalysis, provenance: Mapping[str, Any]) -> Row:
     """A channel's own cells."""
     measures = {
         f"{_STEMS[name]}_{statistic}": statistics(measure)[statistic]
@@ -29,7 +29,7 @@ def channel_row(channel: ChannelAnalysis, verdict: Verdict, provenance: Mapping[
         if name in _STEMS and measure.usable
         for statistic in STATISTICS[:3]
     }
-    return {**facts(channel, verdict), **measures, **{key: provenance[key] for key in ("draws", "seed", "model")}}
+    return {**facts(channel), **measures, **{key: provenance[key] for key in ("draws", "seed", "model")}}
 
 
 def rows_of(manifest: manifests.Manifest, home: Path | None) -> list[Row]:
@@ -41,7 +41,3 @@ def rows_of(manifest: manifests.Manifest, home: Path | None) -> list[Row]:
         }
         for row in manifest.rows
     ]
-
-
-def is_header(columns: Sequence[str]) -> bool:
-    return tuple(columns) == COLUMNS

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from lightning_app import Record
 from lightning_app.glue.batch import inputs
-from lightning_app.glue.batch.inputs import describe, group, read_recording, record_name, survey
+from lightning_app.glue.batch.inputs import Part, group, read_station, survey
 from lightning_app.reading.folders import find_files
+from lightning_app.records.grouping import Label
 from tests.stations import X, counts, trace
 
 START = datetime(2020, 1, 1, tzinfo=UTC)
@@ -20,7 +21,7 @@ START = datetime(2020, 1, 1, tzinfo=UTC)
 def part(path, component, after_s=0.0, **metadata):
     start = None if after_s is None else START + timedelta(seconds=after_s)
     record = Record(np.zeros(6000), 0.01, name=Path(path).stem, component=component, start_time=start)
-    return describe(Path(path), "", [replace(record, metadata=metadata)])[0]
+    return Part(Path(path), "", record.name, (Label.of(replace(record, metadata=metadata), Path(path)),), (0,))
 
 
 PARTS = [
@@ -40,24 +41,24 @@ PARTS = [
 
 @given(st.permutations(PARTS))
 def test_files_join_by_folder_station_event_and_time_in_any_order(parts):
-    found = [(record_name(members), len(members)) for members in group(parts)]
+    found = sorted((members[0].recording, len(members)) for station in group(parts) for members in station)
     alone = [(name, 1) for name in ("Y.HNZ.1", "east", "north", "X.HNZ.1")]
-    assert found == [("0111", 2), ("0222b", 1), ("X.1", 2), ("X.2", 2), *alone]
+    assert found == sorted([("0111", 2), ("0222b", 1), ("X.1", 2), ("X.2", 2), *alone])
 
 
 def test_two_copies_of_a_component_leave_every_file_on_its_own():
     parts = [*PARTS[:2], part("a/X.HNE.1.corrected.sac", "HNE", station="X")]
-    assert [len(members) for members in group(parts)] == [1, 1, 1]
+    assert [len(members) for station in group(parts) for members in station] == [1, 1, 1]
 
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_each_file_is_found_once_and_hidden_ones_only_by_name(tmp_path, order):
-    (tmp_path / "deep").mkdir()
-    for name in ("b", "deep/a", ".hidden", ".named", "skipped"):
+    (tmp_path / "deep/b").mkdir(parents=True)
+    for name in ("b", "deep/a", ".hidden", ".named", "deep/b/.gapspec.json", "deep/b/c"):
         (tmp_path / name).touch()
     (tmp_path / "deep/circle").symlink_to(tmp_path)
     paths = [tmp_path, tmp_path / "deep/../b", tmp_path / ".named"][::order]
-    found = find_files(paths, skip=lambda path: path.name == "skipped")
+    found = find_files(paths)
     assert found == [tmp_path / name for name in (".named", "b", "deep/a")]
 
 
@@ -67,7 +68,7 @@ def test_a_file_of_several_instruments_is_read_once(tmp_path, monkeypatch, sampl
     obspy.Stream([trace(counts(X), code) for code in ("HHE", "HNE", "HHN", "HNN")]).write(path, "MSEED")
     monkeypatch.setattr(inputs, "SAMPLES_KEPT", samples_kept)
     monkeypatch.setattr(inputs, "read", lambda *given, **options: reads.append(given) or read(*given, **options))
-    groups = group(survey(path, {}))
-    found = [read_recording(members, {}) for members in groups]
+    (files,) = group(survey(path, {}))
+    found = read_station(files, {})
     assert [(each.name, len(each)) for each in found] == [("all.HH", 2), ("all.HN", 2)] and len(reads) == 1
-    assert read_recording(groups[0], {"end": 10}).samples == 1000
+    assert read_station(files, {"end": 10}).recordings[0].samples == 1000

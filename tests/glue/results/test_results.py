@@ -9,7 +9,8 @@ import pytest
 
 from lightning_app import InputError, Results, load, reconstruct, rotd
 from lightning_app.analysis.measures.registry import MEASURES, Curve, Measure
-from tests.made_up import Noise, made_up
+from lightning_app.records import Record, Recording, Station
+from tests.made_up import Noise, made_up, small_earthquake
 
 CODES = ("HNE", "HNN", "HNZ")
 
@@ -70,10 +71,10 @@ def test_writing_gives_the_commands_folder_and_replaces_no_other_result(tmp_path
 
 def test_a_new_measure_or_spectrum_is_one_entry(tmp_path, monkeypatch):
     def ramp(motion):
-        return Curve(motion.recorded[:, 250:253] ** 2, {"frequency_hz": np.array([1.0, 2.0, 3.0])})
+        return Curve(motion.recorded.held[:, 250:253] ** 2, {"frequency_hz": np.array([1.0, 2.0, 3.0])})
 
     for measure in (
-        Measure("crest", "Highest crest", "m", lambda motion: motion.recorded.max(axis=-1)),
+        Measure("crest", "Highest crest", "m", lambda motion: motion.recorded.held.max(axis=-1)),
         Measure("ramp", "A ramp", "m2", ramp),
     ):
         monkeypatch.setitem(MEASURES, measure.name, measure)
@@ -120,3 +121,21 @@ def test_two_results_of_one_record_are_both_written(tmp_path):
     second = first.changed(ensemble=first.ensemble[:3])
     reports = Results([first, second]).write(tmp_path, figures=False)
     assert [len(load(next(report.parent.rglob("result.nc"))).ensemble) for report in reports] == [6, 3]
+
+
+def test_a_bridge_keeps_its_name_and_its_joint_measures(tmp_path):
+    deck, pier = (
+        Record(small_earthquake(seed), 0.01, name=name, component=name) for seed, name in enumerate(("deck", "pier"))
+    )
+    results = reconstruct(Recording((deck, pier), name="bridge"), measures="coherence")
+    for same in (results, results[:], Results(replace(result, segment_s=2) for result in results)):
+        assert same.recording.name == "bridge" and list(same.joint) == ["coherence_1_2"]
+    assert results.write(tmp_path, figures=False) == [tmp_path / "bridge/report.html"]
+
+
+def test_a_station_gives_its_recordings_as_they_were_put_together():
+    fast, slow = (
+        Recording((Record(small_earthquake(), dt_s),), name)
+        for dt_s, name in zip((0.01, 0.02), ("deck", "pier"), strict=True)
+    )
+    assert [each.recording.name for each in reconstruct(Station((fast, slow))).recordings] == ["deck", "pier"]

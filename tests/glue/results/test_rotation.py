@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from lightning_app import InputError, Result
-from lightning_app.glue.results.rotation import horizontal_pair, rotd
+from lightning_app.analysis.recording import horizontal_pair
+from lightning_app.glue.results.results import rotd
 from tests.made_up import made_up
 
 

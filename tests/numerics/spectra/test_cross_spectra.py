@@ -43,8 +43,8 @@ def test_h_over_v_finds_a_sites_resonance_however_the_sensor_is_turned():
     assert peak_hz == pytest.approx([2, 2], rel=0.06)
     assert height == pytest.approx([5, 5], rel=0.08)
     turned = horizontal_to_vertical(0.6 * north + 0.8 * east, 0.6 * east - 0.8 * north, up, 0.02)
-    np.testing.assert_allclose(turned.ratio, found.ratio)
+    np.testing.assert_allclose(turned[1], found[1])
 
     bins_hz, power = signal.welch(np.stack([north[0], east[0], up[0]]), 50, nperseg=2048)
-    smoothed = power @ konno_ohmachi_smoothing_window(bins_hz, found.frequency_hz[40], 40)
-    assert found.ratio[0, 40] == pytest.approx(np.sqrt(smoothed[:2].mean() / smoothed[2]))
+    smoothed = power @ konno_ohmachi_smoothing_window(bins_hz, found[0][40], 40)
+    assert found[1][0, 40] == pytest.approx(np.sqrt(smoothed[:2].mean() / smoothed[2]))

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from lightning_app import InputError, epsd, psd, response_spectrum
-from lightning_app.numerics.spectra.stationary import fourier_amplitude, segment_for
+from lightning_app.numerics.spectra import fourier_amplitude
+from lightning_app.numerics.spectra.stationary import segment_for
 
 
 def test_psd_of_a_unit_sine_with_an_offset_integrates_to_one_half():

@@ -5,8 +5,7 @@ from typing import Any
 
 from pytorch_lightning import Callback
 
-from lightning_app.analysis.drawing import Drawing
-from lightning_app.analysis.ensemble import check_draws
+from lightning_app.analysis import Drawing, check_draws
 from lightning_app.glue.training.callbacks import dashboards
 from lightning_app.glue.training.data import PredictionBatch
 from lightning_app.glue.training.runs import run_folder

@@ -10,8 +10,7 @@ import pandas as pd
 from pytorch_lightning import Callback, Trainer
 from tqdm import tqdm
 
-from lightning_app.analysis.drawing import Drawing
-from lightning_app.analysis.ensemble import check_draws
+from lightning_app.analysis import Drawing, check_draws
 from lightning_app.analysis.validation.trials import Trial, run_trials
 from lightning_app.glue.results.result import Result
 from lightning_app.glue.training.callbacks import dashboards

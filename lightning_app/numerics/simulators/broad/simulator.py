@@ -12,7 +12,7 @@ from lightning_app.numerics.simulators.broad.shapes import DB, FREQUENCY, log_un
 from lightning_app.numerics.simulators.broad.structures import on_structure
 from lightning_app.numerics.simulators.broad.synthesis import frequencies, minimum_phase, synthesise
 from lightning_app.numerics.simulators.protocol import Simulation
-from lightning_app.numerics.spectra.evolutionary import EvolutionarySpectrum
+from lightning_app.numerics.spectra import EvolutionarySpectrum
 from lightning_app.records import Floats
 
 SIMULATOR_VERSION = 3  # see versions.py
