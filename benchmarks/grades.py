@@ -13,6 +13,7 @@ import numpy as np
 import lightning_app as gapspec
 from harness.cases import SUITES, Case, cases
 from lightning_app.analysis.quality.grades import NOT_USABLE, WELL
+from lightning_app.records import Source
 
 EXTRA = {"peak0.1": 0.1, "peak0.4": 0.4, "light": 0.5}  # one gap of so many seconds: on the peak, or anywhere
 
@@ -33,7 +34,9 @@ def graded(case: Case, draws: int, corrected: bool) -> np.ndarray:
 
     The truth is what the complete record gives by itself, with the corners that it calls for.
     """
-    whole = gapspec.Record(case.truth[0], case.dt_s, units="m/s2", quantity="acceleration", corrected=corrected)
+    whole = gapspec.Record(
+        case.truth[0], case.dt_s, units="m/s2", quantity="acceleration", source=Source(corrected=corrected)
+    )
     result = gapspec.reconstruct(replace(whole, values=case.damaged[0], clip=case.clip), draws=draws)
     truth, verdict = gapspec.reconstruct(whole, draws=1), result.verdict
     ours, true = (

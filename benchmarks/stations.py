@@ -123,7 +123,7 @@ def _clipped_beside_an_accelerometer(files: list[Path]) -> Iterator[Check]:
         return np.vstack([measures, np.array(tuple(result.response.band))[:, 0].T])
 
     first, second = results["HNN"], results["HNE"]
-    azimuths_rad = np.radians([first.record.azimuth_deg, second.record.azimuth_deg])
+    azimuths_rad = np.radians([first.record.sensor.azimuth_deg, second.record.sensor.azimuth_deg])
     for name, shares, right in (("north", np.cos(azimuths_rad), BRIB_NORTH), ("east", np.sin(azimuths_rad), BRIB_EAST)):
         rotated = first.of_complete(shares @ np.stack([first.draw(0), second.draw(0)]))
         for quantity, value, (_, median, _) in zip(BRIB_QUANTITIES, right, bands(rotated), strict=True):
