@@ -218,12 +218,11 @@ def test_the_level_of_the_errors_is_their_weighted_mean_in_standard_deviations()
         assert (weights * source.drawn(level, rng)).sum() == pytest.approx(level * deviation, rel=0.01)
 
 
-def test_inverse_diagonal_matches_the_dense_inverse():
-    places = np.flatnonzero(np.random.default_rng(0).random(600) < 0.3)
-    whitener, reach = (
-        Whitener(its_log_spectrum(600), 600),
-        np.arange(places.size) - np.searchsorted(places, places - 128),
-    )
+@given(seed=st.integers(0, 999), share=st.floats(0.02, 0.8), order=st.integers(1, 128))
+def test_inverse_diagonal_matches_the_dense_inverse(seed, share, order):
+    places = np.flatnonzero(np.random.default_rng(seed).random(600) < share)
+    whitener = Whitener(its_log_spectrum(600), 600, order)
+    reach = np.arange(places.size) - np.searchsorted(places, places - order)
     band = np.zeros((places.size, reach.max() + 1))
     kernels.add_gram(band, whitener.columns(places), places, np.arange(places.size))
     factor = kernels.cholesky(band, reach, np.zeros(places.size), np.zeros_like(band))
@@ -231,10 +230,10 @@ def test_inverse_diagonal_matches_the_dense_inverse():
     assert kernels.inverse_diagonal(factor, reach) == pytest.approx(np.diag(linalg.inv(columns.T @ columns)))
 
 
-@pytest.mark.parametrize("cut", [-5.0, 0.0, 2.0, 12.0])
+@pytest.mark.parametrize("cut", [-50.0, -5.0, 0.0, 2.0, 12.0])
 def test_rails_match_the_truncated_normal(cut):
     known = stats.truncnorm(cut, np.inf)
-    assert moments_above(np.array(cut)) == pytest.approx((known.mean(), known.var()), rel=1e-6)
+    assert moments_above(cut) == pytest.approx((known.mean(), known.var()), rel=1e-6)
     normal = np.array([-2.0, 0.0, 3.0])
     assert mapped_above(normal, np.array(cut)) == pytest.approx(known.ppf(stats.norm.cdf(normal)))
 
@@ -281,7 +280,7 @@ def test_evidence_measures_how_far_the_spectrum_is_off(error):
     values[np.random.default_rng(1).random(8000) < 0.3] = np.nan
     observation = Observation.of(Record(values, 0.01))
     trial = its_log_spectrum(8000, observation.scale) - error
-    features = evidence(Scene((observation,)), trial[None], np.random.default_rng(0)).own[0]
+    features = evidence([Scene((observation,))], trial[None], np.random.default_rng(0)).own[0]
     assert features[0, 10:, 0].mean() == pytest.approx(error, abs=0.15)
 
 
@@ -313,5 +312,5 @@ def test_broad_simulations_are_white_under_their_own_spectra():
         scene, target = example(simulation, min(500, simulation.values.size), rng)
         assert len(scene.observations) == len(target) == 1 + len(simulation.companions)
         assert any(each.places.size for each in scene.observations)
-        assert all(np.isfinite(part).all() for part in evidence(scene, target, rng)[:4])
+        assert all(np.isfinite(part).all() for part in evidence([scene], target, rng)[:4])
     assert np.quantile(spreads, [0.2, 0.8]) == pytest.approx(1, abs=0.15)

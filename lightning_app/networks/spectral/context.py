@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import signal
 
+from lightning_app.networks.spectral.gabor import Singles
+from lightning_app.numerics.compiling import compiled
 from lightning_app.numerics.gaussian.conditioning import Link
-from lightning_app.numerics.gaussian.grid import HOP, SHARE, log_power
+from lightning_app.numerics.gaussian.grid import HOP, KNOTS, SHARE, log_power
 from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.records import Floats, Mask
 
-FRAME_FEATURES = 20
+FRAME_FEATURES, OTHER_FEATURES = 20, 3
+_PLACES = 16  # the frame features before the contrasts
+_VISIBLE = 0.08  # the share of a frame's power that must be seen for it to count as outside a gap
 _UNRELATED = 2.0  # the mean square difference in the course of ln S at which two channels are half related
 _MEMORIES_S = (0.6, 3.0)  # over which the level before a frame and after it is averaged
 
@@ -32,74 +35,121 @@ class Scene:
         return self.observations[0].dt_s
 
 
-def kinship(log_spectra: Floats, seen: np.ndarray) -> tuple[Floats, Floats, Floats]:
+def other_features(scene: Scene, log_spectra: Floats, seen: Singles, out: Singles) -> Floats:
     """Compare the channels' spectra (channel, frame, knot) wherever two of them are seen.
 
+    It fills `out` (channel, frame, knot, feature) with the change in ln S that would follow the other channels' course
+    in time, with how much of that course was seen, and with the frequency in hertz.
+
     Returns:
-        weights: (channel, channel), how alike their courses in time are. A row adds up to less than 1.
-        pull: (channel, frame, knot), the change in ln S that would follow the other channels' course.
-        backing: (channel, frame, knot), from 0 to 1, how much of that course was seen.
+        (channel, channel), how alike their courses are. A row adds up to less than 1.
     """
-    count = len(log_spectra)
-    alike, pull, backing = np.zeros((count, count)), np.zeros(seen.shape), np.zeros(seen.shape)
-    level = log_power(log_spectra)
-    trust = seen * (0.1 + np.exp((level - level.max(1, keepdims=True)) / 4))
-    for one, other in zip(*np.triu_indices(count, 1), strict=True):
-        both, difference = trust[one] * trust[other] + 1e-9, log_spectra[other] - log_spectra[one]
-        difference -= (both * difference).sum(0) / both.sum(0)
-        mean_square = (both * difference**2).sum() / both.sum()
-        alike[one, other] = alike[other, one] = weight = 1 / (1 + (mean_square / _UNRELATED) ** 2)
-        for near, far, sign in ((one, other, 1), (other, one, -1)):
-            pull[near] += sign * weight * seen[far] * difference
-            backing[near] += weight * seen[far]
-    return alike / (0.3 + alike.sum(1, keepdims=True)), (pull / (0.1 + backing)).clip(-8, 8), backing / (0.5 + backing)
+    return _compare(log_spectra, log_power(log_spectra)[..., 0], seen, scene.dt_s, out)
 
 
-def frame_features(scene: Scene, log_spectra: Floats, seen: np.ndarray) -> Floats:
-    """(channel, frame, feature), each of order 1."""
-    frame = np.arange(log_spectra.shape[1], dtype=float)
-    frame_s, left = HOP * scene.dt_s, ((scene.samples - 1) / HOP - frame).clip(0)
-    visible = seen @ SHARE > 0.08
-    last_seen = np.maximum.accumulate(np.where(visible, frame, -1), axis=1)
-    next_seen = np.minimum.accumulate(np.where(visible, frame, frame.size)[:, ::-1], axis=1)[:, ::-1]
-    lost_start, lost_end = last_seen < 0, next_seen == frame.size
-    gap, hidden = (next_seen - last_seen - 1).clip(0), (~visible).sum(1, keepdims=True)
-    level = log_power(log_spectra)[..., 0]
-    power = np.exp(level)
-    energy = np.cumsum(power, axis=1)
-    seen_peak = (power * visible).max(1, keepdims=True) + 1e-6 * power.max(1, keepdims=True)
-
-    def lapse(frames: Floats) -> Floats:
-        return np.log1p(frames * min(frame_s, 1)).clip(None, 5)
-
-    features = [
-        lapse(frame) / 2 - 1,
-        lapse(left) / 2 - 1,
-        2 * np.exp(-frame / 3),
-        2 * np.exp(-left / 3),
-        2 * frame / frame.size - 1,
-        np.where(lost_start, 0, lapse(frame - last_seen)),
-        np.where(lost_end, 0, lapse(next_seen - frame)),
-        np.where(lost_start, lapse(next_seen - frame), 0),
-        np.where(lost_end, lapse(frame - last_seen), 0),
-        2 * energy / energy[:, -1:] - 1,
-        lapse(gap),
-        2 * gap / hidden.clip(1),  # a lone gap is likelier than one of many to owe something to the shaking
-        np.sqrt(4 * hidden / frame.size),
-        2 * (power * ~visible).sum(1, keepdims=True) / energy[:, -1:],
-        (level - np.log(seen_peak)).clip(-6, 3) / 3,
-        lapse(energy[:, -1:] / power.max(1, keepdims=True)) - 1.5,
-        *(each for memory_s in _MEMORIES_S for each in _contrasts(level, visible, max(memory_s / frame_s, 1))),
-    ]
-    return np.stack([np.broadcast_to(feature, energy.shape) for feature in features], -1)
+@compiled
+def _compare(log_spectra: Floats, levels: Floats, seen: Singles, dt_s: float, out: Singles) -> Floats:
+    channels, frames, knots = seen.shape
+    kinship = np.zeros((channels, channels))
+    for one in range(channels):
+        pull, backing = np.zeros((frames, knots)), np.zeros((frames, knots))
+        for other in range(channels):
+            if other != one:
+                difference, kinship[one, other] = _difference(log_spectra, levels, seen, one, other)
+                for cell in np.ndindex(frames, knots):
+                    pull[cell] += kinship[one, other] * seen[other][cell] * difference[cell]
+                    backing[cell] += kinship[one, other] * seen[other][cell]
+        kinship[one] *= 1 / (0.3 + kinship[one].sum())
+        for knot in range(knots):
+            frequency = np.log(min(max(KNOTS[knot] / dt_s / 3, 0.02), 30)) / 2
+            for frame in range(frames):
+                out[one, frame, knot, 0] = min(max(pull[frame, knot] / (0.1 + backing[frame, knot]), -8), 8) / 2
+                out[one, frame, knot, 1] = 2 * backing[frame, knot] / (0.5 + backing[frame, knot])
+                out[one, frame, knot, 2] = frequency
+    return kinship
 
 
-def _contrasts(level: Floats, visible: Mask, memory_frames: float) -> list[Floats]:
-    """How far the visible frames before each frame lie above it in ln power, and those after it.
+@compiled
+def _difference(log_spectra: Floats, levels: Floats, seen: Singles, one: int, other: int) -> tuple[Floats, float]:
+    """How the other's ln S (frame, knot) departs from the one's, but for each knot's mean; and how alike they are."""
+    _, frames, knots = seen.shape
+    difference, trust = np.empty((frames, knots)), np.empty((frames, knots))
+    total, weight = np.zeros(knots), np.zeros(knots)
+    my_peak, their_peak = levels[one].max(), levels[other].max()
+    for frame in range(frames):
+        loud = 0.1 + np.exp((levels[one, frame] - my_peak) / 4)
+        loud *= 0.1 + np.exp((levels[other, frame] - their_peak) / 4)
+        for knot in range(knots):
+            trust[frame, knot] = loud * seen[one, frame, knot] * seen[other, frame, knot] + 1e-9
+            difference[frame, knot] = log_spectra[other, frame, knot] - log_spectra[one, frame, knot]
+            total[knot] += trust[frame, knot] * difference[frame, knot]
+            weight[knot] += trust[frame, knot]
+    squares = 0.0
+    for frame in range(frames):
+        for knot in range(knots):
+            difference[frame, knot] -= total[knot] / weight[knot]
+            squares += trust[frame, knot] * difference[frame, knot] ** 2
+    return difference, 1 / (1 + (squares / weight.sum() / _UNRELATED) ** 2)
+
+
+def frame_features(scene: Scene, log_spectra: Floats, seen: Singles, out: Singles) -> None:
+    """Fill `out` (channel, frame, feature) with where each frame lies among the ends, the gaps and the shaking."""
+    for level, visible, features in zip(log_power(log_spectra)[..., 0], seen @ SHARE > _VISIBLE, out, strict=True):
+        _place_frames(level, visible, scene.samples, HOP * scene.dt_s, features)
+
+
+@compiled
+def _place_frames(level: Floats, visible: Mask, samples: int, frame_s: float, out: Singles) -> None:
+    """Each feature is brought to order 1."""
+
+    def lapse(frames: float) -> float:
+        return min(np.log1p(frames * min(frame_s, 1)), 5)
+
+    frames, power = level.size, np.exp(level)
+    energy, hidden = power.sum(), frames - visible.sum()
+    hidden_energy, seen_peak = (power * ~visible).sum(), (power * visible).max() + 1e-6 * power.max()
+    duration = lapse(energy / power.max())
+    last_seen, next_seen, so_far = -1, -1, 0.0
+    for frame in range(frames):
+        while next_seen < frame or (next_seen < frames and not visible[next_seen]):
+            next_seen += 1
+        last_seen, so_far = frame if visible[frame] else last_seen, so_far + power[frame]
+        left, gap = max((samples - 1) / HOP - frame, 0), max(next_seen - last_seen - 1, 0)
+        since, until = lapse(frame - last_seen), lapse(next_seen - frame)
+        lost_start, lost_end = last_seen < 0, next_seen == frames
+        features = (
+            lapse(frame) / 2 - 1,
+            lapse(left) / 2 - 1,
+            2 * np.exp(-frame / 3),
+            2 * np.exp(-left / 3),
+            2 * frame / frames - 1,
+            since * (not lost_start),
+            until * (not lost_end),
+            until * lost_start,
+            since * lost_end,
+            2 * so_far / energy - 1,
+            lapse(gap),
+            2 * gap / max(hidden, 1),  # a lone gap is likelier than one of many to owe something to the shaking
+            np.sqrt(4 * hidden / frames),
+            2 * hidden_energy / energy,
+            min(max(level[frame] - np.log(seen_peak), -6), 3) / 3,
+            duration - 1.5,
+        )
+        for number, feature in enumerate(features):
+            out[frame, number] = feature
+    for number, memory_s in enumerate(_MEMORIES_S):
+        kept, column = np.exp(-1 / max(memory_s / frame_s, 1)), _PLACES + 2 * number
+        _contrast(level, visible, kept, range(frames), out[:, column])
+        _contrast(level, visible, kept, range(frames - 1, -1, -1), out[:, column + 1])
+
+
+@compiled
+def _contrast(level: Floats, visible: Mask, kept: float, frames: range, out: Singles) -> None:
+    """How far the visible frames that come earlier in `frames` lie above each one in ln power.
 
     The network's own reach is in frames, which at a high rate are too short to show an envelope's course.
     """
-    sums, kept = np.stack([level * visible, visible]), np.exp(-1 / memory_frames)
-    before = signal.lfilter([1], [1, -kept], sums)
-    after = signal.lfilter([1], [1, -kept], sums[..., ::-1])[..., ::-1]
-    return [((total - count * level) / (count + 1e-9)).clip(-6, 6) / 2 for total, count in (before, after)]
+    total = count = 0.0
+    for frame in frames:
+        total, count = kept * total + level[frame] * visible[frame], kept * count + visible[frame]
+        out[frame] = min(max((total - count * level[frame]) / (count + 1e-9), -6), 6) / 2

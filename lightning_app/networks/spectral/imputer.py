@@ -14,7 +14,7 @@ from lightning_app.networks.imputer import Imputer
 from lightning_app.networks.papers.locked import dropout_masks
 from lightning_app.networks.spectral.completion import MIN_OBSERVED, Completion
 from lightning_app.networks.spectral.context import Scene
-from lightning_app.networks.spectral.evidence import evidence, first_guess
+from lightning_app.networks.spectral.evidence import evidence, first_guess, pass_order
 from lightning_app.networks.spectral.inference import infer
 from lightning_app.networks.spectral.refiner import Refiner
 from lightning_app.numerics.gaussian.fields import Belief
@@ -77,16 +77,17 @@ class SpectralImputer(Imputer):
         masks = self.masks(len(scenes), rng)[:, np.repeat(np.arange(len(scenes)), counts)]
         skipped = self.passes // 2 if self.training and rng.random() < SKIPPING else 0
         trials = np.stack([first_guess(each) for scene in scenes for each in scene.observations])
-        rngs, memory, beliefs = rng.spawn(len(scenes)), None, []
-        for index in range(self.passes):
-            # The linear algebra runs in float64 on the CPU, whatever the network's device and precision.
-            with _THREADS.limit(limits=1, user_api="blas"), ThreadPoolExecutor(torch.get_num_threads()) as pool:
-                found = list(pool.map(evidence, scenes, np.split(trials, np.cumsum(counts)[:-1]), rngs))
-            with torch.no_grad() if index < skipped else nullcontext():
-                change, memory = self.refiner(self.refiner.inputs(found), index, masks, memory)
-            beliefs.append(change._replace(centre=self.refiner.tensor(trials) + change.centre))
-            trials = beliefs[-1].centre.detach().cpu().double().numpy().clip(FLOOR, -FLOOR)
-        return beliefs[skipped:], self.refiner.tensor(np.concatenate([each.seen for each in found]))
+        memory, sites, beliefs = None, None, []
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            for index in range(self.passes):
+                # The linear algebra runs in float64 on the CPU, whatever the network's device and precision.
+                with _THREADS.limit(limits=1, user_api="blas"):
+                    found = evidence(scenes, trials, rng, sites, pass_order(index, self.passes), pool.map)
+                with torch.no_grad() if index < skipped else nullcontext():
+                    change, memory = self.refiner(self.refiner.inputs(found), index, masks, memory)
+                beliefs.append(change._replace(centre=self.refiner.tensor(trials) + change.centre))
+                trials, sites = beliefs[-1].centre.detach().cpu().double().numpy().clip(FLOOR, -FLOOR), found.sites
+        return beliefs[skipped:], self.refiner.tensor(found.seen)
 
     def posterior(self, scene: Scene, rng: np.random.Generator) -> Posterior:
         """The scene's spectra and links, under weight realisations drawn with `rng`."""

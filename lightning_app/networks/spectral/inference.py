@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from lightning_app.networks.spectral.context import Scene
-from lightning_app.networks.spectral.evidence import Evidence, evidence, first_guess
+from lightning_app.networks.spectral.evidence import Evidence, evidence, first_guess, pass_order
 from lightning_app.networks.spectral.refiner import Refiner
 from lightning_app.numerics.gaussian.fields import Belief
 from lightning_app.numerics.gaussian.grid import FLOOR, RANGE, log_power
@@ -18,12 +18,12 @@ from lightning_app.numerics.gaussian.resonances import drive_gain, find_mode, mo
 from lightning_app.records import Floats
 
 DEEPEST = 14.0  # how far in ln S a remainder may lie below its channel; further, and the channels' system is singular
-MODE_DOUBT = 2.0  # on the spread of what drives a mode, which training never showed the network
+MODE_SPREAD = 2.0  # on the spread of what drives a mode, which training never showed the network
 
 
 @torch.inference_mode()
 def infer(refiner: Refiner, scene: Scene, masks: Tensor, spread: float) -> Posterior:
-    """The posterior under the weight realisations `masks` (4, realisation, hidden), with `spread` times its doubt.
+    """The posterior under the weight realisations `masks` (4, realisation, hidden), with `spread` times its spread.
 
     The realisations differ in the last pass. Those before it only look for good whiteners, with the mean weights.
     Halfway, the channels are tried for links; if there are any, the passes begin again for the remainders.
@@ -50,12 +50,14 @@ class _Search:
         self._least = np.full(self._trials.shape, FLOOR)
         self._memory: Tensor | None = None
         self._fits: dict[int, Fit] = {}
+        self._sites: list[Floats] | None = None
+        self._looks = 0
         self._look()
 
     def correct(self, index: int) -> None:
         """One pass of the network, and one step of stochastic EM for the links."""
         masks = self._refiner.place.new_ones(4, len(self._trials), self._refiner.onwards.hidden)
-        change, self._memory = self._refiner(self._refiner.inputs([self._found]), index, masks, self._memory)
+        change, self._memory = self._refiner(self._refiner.inputs(self._found), index, masks, self._memory)
         self._trials = (self._trials + _array(change.centre)).clip(self._least, -FLOOR)
         if self._fits:
             filled = self._filled([model.draw([self._rng])[0] for model in self._found.conditionals])
@@ -86,19 +88,18 @@ class _Search:
         return bool(self._fits)
 
     def posterior(self, index: int, masks: Tensor, spread: float) -> Posterior:
-        inputs, beliefs = self._refiner.inputs([self._found]), []
+        inputs, beliefs = self._refiner.inputs(self._found), []
         skips = self._refiner.encode(inputs, index, self._memory)
-        doubt = spread * np.array([MODE_DOUBT if self._has_mode(each) else 1 for each in range(len(self._trials))])
+        factors = spread * np.array([MODE_SPREAD if self._has_mode(each) else 1 for each in range(len(self._trials))])
         for mask in masks.split(1, dim=1):
             change, _ = self._refiner.decode(inputs, skips, mask.expand(-1, len(self._trials), -1))
             centre, skew, spreads, loading = map(_array, change)
-            beliefs.append(Belief(self._trials + centre, skew, doubt[:, None, None, None] * spreads, loading))
+            beliefs.append(Belief(self._trials + centre, skew, factors[:, None, None, None] * spreads, loading))
         models, offsets = self._found.conditionals, np.zeros(len(self._trials))
         for model in models:
             offsets[model.members] = model.offsets
         best = self._by_channel([model.mean for model in models])
-        sites = self._by_channel([model.sites for model in models])
-        return Posterior(self._scene.observations, beliefs, self._least, self._fits, offsets, best, sites)
+        return Posterior(self._scene.observations, beliefs, self._least, self._fits, offsets, best, self._found.sites)
 
     def _has_mode(self, channel: int) -> bool:
         return channel in self._fits and self._fits[channel].link.parents == (channel,)
@@ -111,8 +112,10 @@ class _Search:
 
     def _look(self) -> None:
         scene = replace(self._scene, links={child: fit.link for child, fit in self._fits.items()})
-        order = evidence_order(scene.observations, scene.links)
-        self._found: Evidence = evidence(scene, self._trials, self._rng, order)
+        order = min(evidence_order(scene.observations, scene.links), pass_order(self._looks, len(self._refiner.place)))
+        self._looks += 1
+        self._found: Evidence = evidence([scene], self._trials, self._rng, self._sites, order)
+        self._sites = self._found.sites
 
     def _by_channel(self, fills: Sequence[Floats]) -> list[Floats]:
         """From a fill for each of the conditionals."""

@@ -5,18 +5,17 @@ the channels of recordings, which all go through the same weights and meet only 
 """
 
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from scipy import linalg
 from torch import Tensor, nn
 from torch.nn import functional
 
 from lightning_app.networks.papers.locked import LockedLSTM
-from lightning_app.networks.spectral.context import FRAME_FEATURES
-from lightning_app.networks.spectral.evidence import OTHER_FEATURES, OWN_FEATURES, RATIOS, Evidence
+from lightning_app.networks.spectral.context import FRAME_FEATURES, OTHER_FEATURES
+from lightning_app.networks.spectral.evidence import Evidence
+from lightning_app.networks.spectral.features import OWN_FEATURES, RATIOS
 from lightning_app.numerics.gaussian.fields import SCALES, Belief
 from lightning_app.numerics.gaussian.grid import KNOTS
 
@@ -26,7 +25,7 @@ SKEWS = (-0.45, 0.85)  # a heavier upper tail than this would be explosive
 
 
 class Inputs(NamedTuple):
-    """The first four arrays of `Evidence`, for a batch of recordings."""
+    """The first four arrays of `Evidence`."""
 
     own: Tensor
     others: Tensor
@@ -56,14 +55,10 @@ class Refiner(nn.Module):
         nn.init.zeros_(self.head.bias)
         self.surroundings = _Surroundings(top, middle, low)
 
-    def inputs(self, found: Sequence[Evidence]) -> Inputs:
-        """The evidence of several recordings as one batch, on the network's device and in its precision."""
-        return Inputs(
-            self.tensor(np.concatenate([each.own for each in found])),
-            self.tensor(np.concatenate([each.others for each in found])),
-            self.tensor(np.concatenate([each.frames for each in found])),
-            self.tensor(linalg.block_diag(*(each.kinship for each in found))),
-        )
+    def inputs(self, found: Evidence) -> Inputs:
+        """The evidence on the network's device and in its precision."""
+        arrays: list[np.ndarray] = [found.own, found.others, found.frames, found.kinship]
+        return Inputs(*map(self.tensor, arrays))
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.place).contiguous()

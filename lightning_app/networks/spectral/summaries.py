@@ -4,12 +4,15 @@ These are sums of S and not of ln S, so a few loud cells inside a gap decide the
 those few no more weight than the rest, and alone it leaves the bands of a lost strong phase too low.
 """
 
+from functools import lru_cache
+
 import numpy as np
 import torch
 from torch import Tensor
 
-from lightning_app.numerics.gaussian.fields import SCALES, Belief, fields, own_and_shared, skewed
-from lightning_app.numerics.gaussian.grid import SHARE
+from lightning_app.networks.spectral.likelihood import membership
+from lightning_app.numerics.gaussian.fields import SCALES, Belief, bumps, own_and_shared, skewed
+from lightning_app.numerics.gaussian.grid import KNOTS, SHARE
 
 DRAWS = 8
 KNOTS_IN_BAND = 4
@@ -33,21 +36,36 @@ def summary_score(
         # The seen part is the estimate's even for the truth: a summary that leaned on the truth would not score fairly.
         seen, estimate = seen.clamp(1e-6, 1 - 1e-6), belief.centre.detach()
         parts = _summaries(torch.logaddexp(estimate + seen.log(), both + (1 - seen).log()))
-        means = [torch.stack([each.mean(1) for each in part.split(counts, 1)], 1) for part in parts]
-        return torch.stack([_relative_crps(torch.cat(pair, 1)) for pair in zip(parts, means, strict=True)]).mean()
+        members = membership(counts, truth)
+        averaging = members / members.sum(1, keepdim=True)
+        return torch.stack([_relative_crps(torch.cat([part, averaging @ part], 1)) for part in parts]).mean()
 
 
 def _drawn(belief: Belief[Tensor], counts: list[int], rng: np.random.Generator) -> Tensor:
-    """(draw, channel, frame, knot) of ln S."""
-    channels, frames, knots = belief.centre.shape
-    scene_of = channels + np.repeat(np.arange(len(counts)), counts)
+    """(draw, channel, frame, knot) of ln S. The fields are made where the belief is, so a GPU waits for no CPU."""
+    centre = belief.centre
+    channels, frames, _ = centre.shape
+    generator = torch.Generator(centre.device).manual_seed(int(rng.integers(2**62)))
+    scene_of = torch.tensor(channels + np.repeat(np.arange(len(counts)), counts), device=centre.device)
     own, shared = own_and_shared(belief)
-    errors = torch.zeros_like(belief.centre)
+    errors = torch.zeros_like(centre)
     for scale, own_size, shared_size in zip(SCALES, own.unbind(-1), shared.unbind(-1), strict=True):
-        units = torch.from_numpy(fields(DRAWS * (channels + len(counts)), frames, *scale, rng)).to(errors.dtype)
-        units = units.to(errors.device).view(DRAWS, -1, frames, knots)
+        in_time, in_frequency = _bumps(frames, *scale, centre.device, centre.dtype)
+        shape = (DRAWS, channels + len(counts), in_time.shape[1], len(in_frequency))
+        units = (
+            in_time @ torch.randn(shape, generator=generator, device=centre.device, dtype=centre.dtype) @ in_frequency
+        )
         errors = errors + own_size.contiguous() * units[:, :channels] + shared_size.contiguous() * units[:, scene_of]
-    return belief.centre + skewed(errors, belief.skew)
+    return centre + skewed(errors, belief.skew)
+
+
+@lru_cache(maxsize=8 * len(SCALES))
+def _bumps(
+    frames: int, length_frames: float, length_knots: float, device: torch.device, dtype: torch.dtype
+) -> tuple[Tensor, Tensor]:
+    """(frame, bump) and (bump, knot), between which white noise becomes a unit field."""
+    in_time, in_frequency = bumps(frames, length_frames).toarray(), bumps(KNOTS.size, length_knots).toarray().T
+    return torch.tensor(in_time, device=device, dtype=dtype), torch.tensor(in_frequency, device=device, dtype=dtype)
 
 
 def _summaries(log_spectra: Tensor) -> list[Tensor]:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.interpolate import make_interp_spline
 
-from lightning_app.networks.spectral.evidence import band_power
+from lightning_app.networks.spectral.gabor import band_power
 from lightning_app.numerics.gaussian.grid import FLOOR, HOP, KNOTS, bounded, frame_count, per_frame
 from lightning_app.numerics.gaussian.whitening import Whitener
 from lightning_app.numerics.simulators.protocol import Simulation

@@ -49,21 +49,6 @@ def groups(observations: Sequence[Observation], links: Mapping[int, Link]) -> li
     return sorted(sorted(members) for members in joined.subsets())
 
 
-def conditionals(
-    observations: Sequence[Observation],
-    whiteners: Mapping[int, Whitener],
-    links: Mapping[int, Link],
-    offsets: Floats | None = None,
-    sites: Sequence[Floats] | None = None,
-) -> list["Conditional"]:
-    """One for each group of the channels that have a whitener."""
-    return [
-        Conditional(observations, {channel: whiteners[channel] for channel in members}, links, offsets, sites)
-        for members in groups(observations, links)
-        if members[0] in whiteners
-    ]
-
-
 class Conditional:
     """The lost samples are N(-Q⁻¹Bᵀe, Q⁻¹): B is the whiteners' columns there, Q = BᵀB, and e the whitened rest.
 
@@ -76,6 +61,7 @@ class Conditional:
         offsets: (channel,) the mean of each channel or remainder. If None they are fitted, by generalised least
             squares: a plain mean is too noisy for a record's quiet start.
         sites: For each channel, the `sites` found under a like spectrum, which save most of the search for these.
+        is_rough: Whether that search may stop early, as it may under a spectrum that is still to be corrected.
 
     Attributes:
         members: The indices of the channels, in the order of every array of shape (member, ...).
@@ -92,6 +78,7 @@ class Conditional:
         links: Mapping[int, Link],
         offsets: Floats | None = None,
         sites: Sequence[Floats] | None = None,
+        is_rough: bool = False,
     ) -> None:
         self.members = list(whiteners)
         mine = [observations[channel] for channel in self.members]
@@ -120,7 +107,7 @@ class Conditional:
         self._rails, self.sites = None, np.zeros((2, places.size))
         if side.any():
             start = self.sites if sites is None else np.hstack([sites[channel] for channel in self.members])[:, in_time]
-            self._rails = Rails(self._precision, shift[:, 0], side, rail, start)
+            self._rails = Rails(self._precision, shift[:, 0], side, rail, start, is_rough)
             self._precision, self.sites = self._rails.precision, self._rails.sites
         self.mean = self._rails.mean if self._rails else self._precision.solve(shift)[:, 0]
         self._known = known

@@ -95,19 +95,19 @@ def correlation(count: int, length: float) -> Floats:
 
 def fields(count: int, frames: int, length_frames: float, length_knots: float, rng: np.random.Generator) -> Floats:
     """(count, frame, knot), each of unit variance."""
-    in_time, in_frequency = _bumps(frames, length_frames), _knot_bumps(length_knots)
+    in_time, in_frequency = bumps(frames, length_frames), _knot_bumps(length_knots)
     noise = rng.standard_normal((in_time.shape[1], count * len(in_frequency)))
     return (in_time @ noise).reshape(frames, count, -1).swapaxes(0, 1) @ in_frequency
 
 
 def _correlated(maps: Floats, length_frames: float, length_knots: float) -> Floats:
     """Each of (map, frame, knot), times a unit field's correlation matrix."""
-    in_time, in_frequency = _bumps(maps.shape[1], length_frames), _knot_bumps(length_knots)
+    in_time, in_frequency = bumps(maps.shape[1], length_frames), _knot_bumps(length_knots)
     return np.stack([in_time @ (in_time.T @ each) for each in maps @ in_frequency.T]) @ in_frequency
 
 
 @lru_cache(maxsize=8 * len(SCALES))
-def _bumps(count: int, length: float) -> sparse.csr_array:
+def bumps(count: int, length: float) -> sparse.csr_array:
     """(place, bump): overlapping bumps along one axis, whose products give the correlation."""
     position = np.arange(count)[:, None] / (_BUMP_STEP * length)
     near = np.rint(position).astype(int) + np.arange(-_BUMP_REACH, _BUMP_REACH + 1)
@@ -118,4 +118,4 @@ def _bumps(count: int, length: float) -> sparse.csr_array:
 
 @cache
 def _knot_bumps(length_knots: float) -> Floats:
-    return _bumps(KNOTS.size, length_knots).toarray().T
+    return bumps(KNOTS.size, length_knots).toarray().T

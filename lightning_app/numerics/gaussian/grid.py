@@ -7,6 +7,7 @@ S is scaled so that white noise of unit variance has S = 1.
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
+from lightning_app.numerics.compiling import compiled
 from lightning_app.records import Floats
 
 HOP = 16  # frame j is centred on sample j·HOP
@@ -30,12 +31,13 @@ def frame_count(samples: int) -> int:
     return (samples - 1) // HOP + 2
 
 
+@compiled
 def per_frame(values: Floats) -> Floats:
-    """Sums of (..., time) over the samples nearest to each frame."""
-    frames = frame_count(values.shape[-1]) + 1
-    padded = np.zeros((*values.shape[:-1], frames * HOP))
-    padded[..., HOP // 2 : HOP // 2 + values.shape[-1]] = values
-    return padded.reshape(*values.shape[:-1], frames, HOP).sum(-1)[..., :-1]
+    """Sums of (time,) over the samples nearest to each frame."""
+    sums = np.zeros((values.size - 1) // HOP + 2)
+    for frame in range(sums.size):
+        sums[frame] = values[max(frame * HOP - HOP // 2, 0) : frame * HOP + HOP // 2].sum()
+    return sums
 
 
 def spline_to(frequency: Floats) -> Floats:

@@ -15,7 +15,7 @@ from lightning_app.records import Floats
 Indices = NDArray[np.intp]
 TAKING_TURNS = 4
 PADDED = 32  # a loop over a multiple of this has no slow scalar remainder
-GRAM_BLOCK = 48  # samples whose lost columns are multiplied together
+GRAM_BLOCK = 32  # samples whose lost columns are multiplied together
 
 
 @compiled
@@ -24,6 +24,22 @@ def _dot(a: Floats, b: Floats) -> float:
     for i in range(a.size):
         total += a[i] * b[i]
     return total
+
+
+@compiled
+def _four_dots(flat: Floats, one: int, four: int, stride: int, count: int) -> tuple[float, float, float, float]:
+    """The products of `count` elements from `one` with those from `four` and the next three strides.
+
+    Loads limit a dot product's speed, and these need five where four separate ones need eight.
+    """
+    own, start, step = np.uintp(one), np.uintp(four), np.uintp(stride)
+    first = second = third = fourth = 0.0
+    for i in range(np.uintp(count)):
+        first += flat[own + i] * flat[start + i]
+        second += flat[own + i] * flat[start + step + i]
+        third += flat[own + i] * flat[start + step + step + i]
+        fourth += flat[own + i] * flat[start + step + step + step + i]
+    return first, second, third, fourth
 
 
 @compiled
@@ -157,19 +173,30 @@ def superpose(columns: Floats, places: Indices, amounts: Floats, samples: int) -
 
 @compiled
 def cholesky(band: Floats, reach: Indices, diagonal: Floats, factor: Floats) -> Floats:
-    """Fill the zeros of `factor` with the lower factor L of band + diag(diagonal)."""
-    width = band.shape[1] - 1
-    for i in range(len(band)):  # by columns, whose elements need not wait for each other
-        row = factor[i, width - reach[i] : width]
-        factor[i, width] = np.sqrt(band[i, width] + diagonal[i] - _dot(row, row))
-        j, inverse = i + 1, 1 / factor[i, width]
-        while j < len(band) and j - i <= reach[j]:
-            back, known = j - i, 0.0
-            mine, theirs = np.uintp(width - reach[j]), np.uintp(width - reach[j] + back)
-            for k in range(np.uintp(reach[j] - back)):
-                known += factor[j, mine + k] * factor[i, theirs + k]
-            factor[j, width - back] = (band[j, width - back] - known) * inverse
-            j += 1
+    """Fill the zeros of `factor` with the lower factor L of band + diag(diagonal), four columns at a time."""
+    count, width = len(band), band.shape[1] - 1
+    given, flat, inverse = band.ravel(), factor.ravel(), np.empty(count)
+    for first in range(0, count, 4):
+        row, stop = first, min(first + 4, count)
+        while row < count and row - reach[row] < stop:
+            start, mine, theirs = row - reach[row], width * (row + 1), width * (first + 1)  # where column 0 would lie
+            if start <= first and stop <= row:
+                known = _four_dots(flat, mine + start, theirs + start, width, first - start)
+                for column in range(4):
+                    left = given[np.uintp(mine + first + column)] - known[column]
+                    for k in range(column):
+                        left -= flat[np.uintp(mine + first + k)] * flat[np.uintp(theirs + column * width + first + k)]
+                    flat[np.uintp(mine + first + column)] = left * inverse[np.uintp(first + column)]
+            else:  # the row ends or begins among these columns
+                for column in range(max(start, first), min(stop, row + 1)):
+                    left = given[mine + column] - _dot(
+                        flat[mine + start : mine + column], flat[width * (column + 1) + start :]
+                    )
+                    if column == row:
+                        left += diagonal[row]
+                        inverse[row] = 1 / np.sqrt(left)
+                    flat[mine + column] = left * inverse[column]
+            row += 1
     return factor
 
 
@@ -208,17 +235,32 @@ def inverse_column(factor: Floats, reach: Indices, index: int) -> Floats:
 
 @compiled
 def inverse_diagonal(factor: Floats, reach: Indices) -> Floats:
-    """The diagonal of (L·Lᵀ)⁻¹ in linear time, by Takahashi's recursion within the band."""
+    """The diagonal of (L·Lᵀ)⁻¹ in linear time, by Takahashi's recursion within the band.
+
+    Only a square of the inverse is needed at a time. It slides up a buffer that is small enough for the cache.
+    """
     count, width = len(factor), factor.shape[1] - 1
-    inverse = np.zeros((count, 2 * width + 1))  # both halves of each row, the diagonal in the middle
-    column = np.empty(width)
+    size = 2 * width + 8
+    flat, diagonal = np.zeros((size + 4) * size), np.empty(count)
+    inverse = flat.reshape(-1, size)
+    column, place, last = inverse[-1], size, count - 1  # `place` is where sample j lies in the buffer
     for j in range(count - 1, -1, -1):
-        below = 0
-        while j + below + 1 < count and reach[j + below + 1] > below:
-            column[below] = factor[j + below + 1, width - below - 1] / factor[j, width]
-            below += 1
+        while last - reach[last] > j:
+            last -= 1
+        below = last - j
+        if place == 0:
+            place = size - below
+            for k in range(below):
+                moved, kept = inverse[place + k, place:], inverse[k]
+                for i in range(below):
+                    moved[i] = kept[i]
+        place -= 1
         for k in range(below):
-            value = -_dot(column[:below], inverse[j + 1 + k, width - k :])
-            inverse[j, width + 1 + k] = inverse[j + 1 + k, width - 1 - k] = value
-        inverse[j, width] = factor[j, width] ** -2 - _dot(column[:below], inverse[j, width + 1 :])
-    return inverse[:, width].copy()
+            column[k] = -factor[j + 1 + k, width - 1 - k] / factor[j, width]
+        row = inverse[place, place + 1 :]
+        for first in range(0, below, 4):
+            products = _four_dots(flat, flat.size - size, (place + 1 + first) * size + place + 1, size, below)
+            for k in range(first, min(first + 4, below)):
+                row[np.uintp(k)] = inverse[np.uintp(place + 1 + k), np.uintp(place)] = products[k - first]
+        diagonal[j] = inverse[place, place] = factor[j, width] ** -2 + _dot(column[:below], row)
+    return diagonal

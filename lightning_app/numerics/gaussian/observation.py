@@ -1,10 +1,12 @@
 """A damaged channel, as the Gaussian model takes it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from lightning_app.numerics.gaussian.grid import HOP, per_frame
 from lightning_app.numerics.gaussian.kernels import Indices
 from lightning_app.records import Floats, Record
 
@@ -43,6 +45,19 @@ class Observation:
         scale = float(peak * np.nanstd((known - centre) / peak))
         known = np.nan_to_num((known - centre) / scale)
         return cls(np.where(lost, 0, known), np.flatnonzero(lost), side[lost], known[lost], centre, scale, dt_s)
+
+    @cached_property
+    def lost_per_frame(self) -> Floats:
+        return self._per_frame(np.ones(self.places.size))
+
+    @cached_property
+    def frame_shares(self) -> tuple[Floats, Floats]:
+        """(frame,) the share of each frame's samples that are observed, and the share that are clipped."""
+        observed = per_frame(np.ones(self.values.size)) - self.lost_per_frame
+        return observed / HOP, self._per_frame(np.abs(self.side)) / HOP
+
+    def _per_frame(self, of_lost: Floats) -> Floats:
+        return per_frame(np.bincount(self.places, of_lost, self.values.size))
 
     def filled(self, fill: Floats) -> Floats:
         """(time,), with these values (lost,) in place."""

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from lightning_app.numerics.gaussian.conditioning import Link, conditionals, groups
+from lightning_app.numerics.gaussian.conditioning import Conditional, Link, groups
 from lightning_app.numerics.gaussian.fields import Belief, Errors, perturbed
-from lightning_app.numerics.gaussian.grid import SHARE, per_frame
+from lightning_app.numerics.gaussian.grid import SHARE
 from lightning_app.numerics.gaussian.kernels import Indices
 from lightning_app.numerics.gaussian.links import Fit
 from lightning_app.numerics.gaussian.observation import Observation
@@ -30,7 +30,7 @@ Streams = Callable[..., np.random.Generator]
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """The spectra and links of some channels, each with its doubt.
+    """The spectra and links of some channels, each with its uncertainty.
 
     Attributes:
         observations: The channels.
@@ -62,7 +62,11 @@ class Posterior:
         stratum = streams(_LEVELS).permutation(PAIRS)[pair]
         level = rng.choice([-1, 1]) * special.ndtri((stratum + 0.5) / (2 * PAIRS))
         errors = self._errors.drawn(level, rng)
-        fills = {channel: np.empty((indices.size, self.observations[channel].places.size)) for channel in self._filters}
+        fills = {
+            channel: np.empty((indices.size, self.observations[channel].places.size))
+            for members, _, _ in self._filters
+            for channel in members
+        }
         for odd in np.unique(indices % 2):
             rows, sign, rng = indices % 2 == odd, (-1) ** odd, streams(_LINKS, pair)
             log_spectra = perturbed(self.beliefs[realisation], sign * errors)
@@ -73,34 +77,32 @@ class Posterior:
         return fills
 
     def _given(self, log_spectra: Floats, links: dict[int, Link], rngs: list[np.random.Generator]) -> dict[int, Floats]:
-        whiteners = {
-            channel: Whitener(log_spectra[channel], needed.size, order, needed)
-            for channel, (order, needed) in self._filters.items()
-        }
         fills: dict[int, Floats] = {}
-        for model in conditionals(self.observations, whiteners, links, self.offsets, self.sites):
+        for members, order, needed in self._filters:
+            whiteners = {channel: Whitener(log_spectra[channel], needed.size, order, needed) for channel in members}
+            model = Conditional(self.observations, whiteners, links, self.offsets, self.sites)
             fills |= model.by_channel(model.draw(rngs))
         return fills
 
     @property
     def cells(self) -> int:
         """About the size of the largest matrix of a draw."""
-        return max(order * int(needed.sum()) for order, needed in self._filters.values()) * (1 + len(self.fits))
+        return max(order * int(needed.sum()) for _, order, needed in self._filters) * (1 + len(self.fits))
 
     @cached_property
     def _errors(self) -> Errors:
         """Of the realisations' mean, as they differ little in spread. Their level is weighted by the lost power."""
-        lost = per_frame(np.stack([_lost_counts(self.observations, [each]) for each in range(len(self.observations))]))
+        lost = np.stack([each.lost_per_frame for each in self.observations])
         belief = Belief(*(np.mean(parts, axis=0) for parts in zip(*self.beliefs, strict=True)))
         power = lost[..., None] * np.exp(belief.centre) * SHARE
         weights = power / (power.sum((1, 2), keepdims=True) + 1e-300) * lost.sum(1)[:, None, None]
         return Errors(belief, weights)
 
     @cached_property
-    def _filters(self) -> dict[int, tuple[int, Mask]]:
-        """For each damaged channel, its whitener's order, and the rows of it that lost samples reach."""
+    def _filters(self) -> list[tuple[list[int], int, Mask]]:
+        """Each group of damaged channels, its whiteners' order, and the rows of them that lost samples reach."""
         links = {child: fit.link for child, fit in self.fits.items()}
-        filters: dict[int, tuple[int, Mask]] = {}
+        filters = []
         for members in groups(self.observations, links):
             lost = _lost_counts(self.observations, members)
             if lost.any():
@@ -111,7 +113,7 @@ class Posterior:
                 order = min(wanted, self.max_order, max(ORDER, BAND_CELLS // int(lost.sum())))
                 order = _affordable_order(lost, order) if len(members) > 1 else order
                 lead = max((links[each].taps.shape[1] // 2 for each in members if each in links), default=0)
-                filters |= dict.fromkeys(members, (order, _within(lost, order + lead, lead) > 0))
+                filters.append((members, order, _within(lost, order + lead, lead) > 0))
         return filters
 
 

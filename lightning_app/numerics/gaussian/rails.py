@@ -4,6 +4,8 @@ Expectation propagation gives a close approximation in linear time. From its dra
 Hamiltonian Monte Carlo (Pakman and Paninski, 2014) reach the true distribution, where that is affordable.
 """
 
+import math
+
 import numpy as np
 from scipy import special
 
@@ -13,9 +15,11 @@ from lightning_app.numerics.gaussian.precision import Precision
 from lightning_app.records import Floats
 
 MAX_SWEEPS = 15
-# The search ends when every mean is this near its cut distribution's, in spreads: with the exact sampler, and without.
+# The search ends when every mean is this near its cut distribution's, in spreads.
+# The finer bound is for draws that the exact sampler does not correct.
 ROUGH, SETTLED = 0.06, 0.01
-DAMPING = 0.5  # neighbouring samples push the same way, so full steps overshoot
+# The share of a step that a site takes. Neighbours tighten together, so a full step overshoots; loosening is safer.
+TIGHTENING, LOOSENING = 0.65, 0.92
 TRAJECTORIES = 3
 MAX_BOUNCES = 300
 MAX_EXACT = 1_000_000  # clipped samples times lost ones; the exact sampler holds a matrix of that size
@@ -31,29 +35,26 @@ class Rails:
         mean: (lost,) under that approximation.
     """
 
-    def __init__(self, free: Precision, shift: Floats, side: Floats, rail: Floats, sites: Floats) -> None:
+    def __init__(
+        self, free: Precision, shift: Floats, side: Floats, rail: Floats, sites: Floats, is_rough: bool = False
+    ) -> None:
         self._free, self._shift = free, shift
         self._clipped = clipped = np.flatnonzero(side)
         self._side, self._rail = side, rail = side[clipped], rail[clipped]
         self._is_exact = clipped.size * shift.size <= MAX_EXACT
-        tolerance = ROUGH if self._is_exact else SETTLED
+        tolerance = ROUGH if is_rough or self._is_exact else SETTLED
         self.sites = sites.copy()
         weight, pull = self.sites
         for _ in range(MAX_SWEEPS):
             self.precision = free.plus(weight)
             self.mean = self.precision.solve((shift + pull)[:, None])[:, 0]
-            variance = self.precision.variances()[clipped]
-            # Each sample's distribution without its own rail, but with all the others.
-            uncut_variance = variance / (1 - variance * weight[clipped]).clip(1e-9)
-            uncut_mean = uncut_variance * (self.mean[clipped] / variance - pull[clipped])
-            self._spread, self._uncut_spread = np.sqrt(variance), np.sqrt(uncut_variance)
-            self._cut = (side * (rail - uncut_mean) / self._uncut_spread).clip(None, 1e3)
-            step, shrink = moments_above(self._cut)
-            cut_mean = rail + side * self._uncut_spread * (step - self._cut)
-            if (np.abs(cut_mean - self.mean[clipped]) < tolerance * self._spread).all():
+            self._spread = np.sqrt(self.precision.variances()[clipped])
+            self._uncut_spread, self._cut, step, misfit = _matched(
+                self.mean, self._spread, self.sites, clipped, side, rail
+            )
+            if misfit < tolerance:
                 break
-            weight[clipped] += DAMPING * ((1 / shrink - 1) / uncut_variance - weight[clipped])
-            pull[clipped] += DAMPING * ((cut_mean / shrink - uncut_mean) / uncut_variance - pull[clipped])
+            self.sites[:, clipped] += step
 
     def draw(self, rngs: list[np.random.Generator]) -> Floats:
         """(draw, lost), one from each generator."""
@@ -75,11 +76,39 @@ class Rails:
         return draws + centre
 
 
-def moments_above(cut: Floats) -> tuple[Floats, Floats]:
+@compiled
+def _matched(
+    mean: Floats, spread: Floats, sites: Floats, clipped: Indices, side: Floats, rail: Floats
+) -> tuple[Floats, Floats, Floats, float]:
+    """Each clipped sample's distribution without its own site but with all the others, and then cut at its rail.
+
+    Returns:
+        Its spread before the cut; the cut in those spreads; a step of the sites (2, clipped) towards the cut
+        distributions' moments; and how far the worst mean lies from its cut distribution's, in spreads.
+    """
+    uncut_spread, cut, step, misfit = np.empty(side.size), np.empty(side.size), np.empty((2, side.size)), 0.0
+    for k, index in enumerate(clipped):
+        variance = spread[k] ** 2
+        uncut_variance = variance / max(1 - variance * sites[0, index], 1e-9)
+        uncut_mean = uncut_variance * (mean[index] / variance - sites[1, index])
+        uncut_spread[k] = np.sqrt(uncut_variance)
+        cut[k] = min(side[k] * (rail[k] - uncut_mean) / uncut_spread[k], 1e3)
+        above, shrink = moments_above(cut[k])
+        cut_mean = rail[k] + side[k] * uncut_spread[k] * (above - cut[k])
+        weight, pull = (1 / shrink - 1) / uncut_variance, (cut_mean / shrink - uncut_mean) / uncut_variance
+        share = TIGHTENING if weight > sites[0, index] else LOOSENING
+        step[0, k], step[1, k] = share * (weight - sites[0, index]), share * (pull - sites[1, index])
+        misfit = max(misfit, abs(cut_mean - mean[index]) / spread[k])
+    return uncut_spread, cut, step, misfit
+
+
+@compiled
+def moments_above(cut: float) -> tuple[float, float]:
     """Mean and variance of a standard normal variable, given that it exceeds `cut`."""
-    mean = np.sqrt(2 / np.pi) / special.erfcx(cut.clip(-20) / np.sqrt(2))
-    # Far in the tail the exact form is a difference of huge numbers.
-    return mean, np.where(cut < 30, 1 - mean * (mean - cut), 1 / (cut**2 + 6))
+    if cut >= 30:  # far in the tail the exact forms underflow, or are a difference of huge numbers
+        return cut + 1 / cut - 2 / cut**3, 1 / (cut**2 + 6)
+    mean = np.sqrt(2 / np.pi) * np.exp(-(cut**2) / 2) / math.erfc(cut / np.sqrt(2))
+    return mean, 1 - mean * (mean - cut)
 
 
 def mapped_above(normal: Floats, cut: Floats) -> Floats:

@@ -3,8 +3,10 @@
 import numpy as np
 from scipy import fft
 
+from lightning_app.numerics.compiling import compiled
 from lightning_app.numerics.gaussian import kernels
 from lightning_app.numerics.gaussian.grid import HOP, KNOTS, RANGE, bounded, spline_to
+from lightning_app.numerics.gaussian.kernels import Indices
 from lightning_app.records import Floats, Mask
 
 ORDER, MAX_ORDER = 128, 320  # samples that a filter remembers
@@ -29,27 +31,14 @@ class Whitener:
 
     def __init__(self, log_spectrum: Floats, samples: int, order: int = ORDER, needed: Mask | None = None) -> None:
         self.order = order
-        time = np.arange(samples) if needed is None else np.flatnonzero(needed)
-        frame, within = np.divmod(time, HOP)
-        used = np.zeros(len(log_spectrum), bool)
-        used[frame] = used[frame + 1] = True
-        frame = np.cumsum(used)[frame] - 1
+        needed = np.ones(samples, bool) if needed is None else needed
+        used = _frames_used(needed, len(log_spectrum))
         log_spectrum = bounded(log_spectrum[used])
         blocks = range(0, len(log_spectrum), _BLOCK)
         covariance = np.concatenate([_autocovariance(log_spectrum[start : start + _BLOCK], order) for start in blocks])
         self._log_power = np.log(covariance[:, 0])
-
-        # A sample near the start has few before it, and gets a row of taps of that lower order.
-        early = np.searchsorted(time, order)
-        nearest = np.full(time[early - 1] + 1 if early else 0, -1)
-        nearest[time[:early]] = frame[:early] + (within[:early] >= HOP // 2)
-        self._taps = kernels.levinson(covariance / covariance[:, :1], nearest)
-        later = within / HOP
-        gain = np.exp(-((1 - later) * self._log_power[frame] + later * self._log_power[frame + 1]) / 2)
-        later[:early] = 0
-        self._rows, self._weights = np.zeros(samples, np.intp), np.zeros((samples, 2))
-        self._rows[time] = np.r_[time[:early], nearest.size + frame[early:]]
-        self._weights[time] = np.c_[(1 - later) * gain, later * gain]
+        early, self._rows, self._weights = _blend(needed, used, self._log_power, order)
+        self._taps = kernels.levinson(covariance / covariance[:, :1], early)
 
     def __call__(self, values: Floats) -> Floats:
         """A·values, for values of shape (..., time)."""
@@ -57,12 +46,12 @@ class Whitener:
         padded = np.concatenate([np.zeros((len(rows), self.order)), rows], axis=1)
         return kernels.filtered(self._taps, self._rows, self._weights, padded).reshape(values.shape)
 
-    def columns(self, places: kernels.Indices, through: Floats = IDENTITY) -> Floats:
+    def columns(self, places: Indices, through: Floats = IDENTITY) -> Floats:
         """The columns of A·H at these samples, each from its first row that can differ from zero.
 
         H is the convolution with `through`, whose middle element is lag zero.
         """
-        taps = kernels.convolved(self._taps, through[::-1].copy())
+        taps = self._taps if through is IDENTITY else kernels.convolved(self._taps, through[::-1].copy())
         columns = np.zeros((places.size, taps.shape[1]))
         return kernels.columns_at(taps, self._rows, self._weights, places - through.size // 2, columns)
 
@@ -70,6 +59,37 @@ class Whitener:
         """The ln S that the filters achieve, which is smoother than the one asked for at the lowest frequencies."""
         taps, lags = self._taps[-self._log_power.size :], slice(self.order + 1)
         return self._log_power[:, None] - np.log((taps @ _COSINE[lags]) ** 2 + (taps @ _SINE[lags]) ** 2)
+
+
+@compiled
+def _frames_used(needed: Mask, frames: int) -> Mask:
+    used = np.zeros(frames, np.bool_)
+    for time in np.flatnonzero(needed):
+        used[time // HOP] = used[time // HOP + 1] = True
+    return used
+
+
+@compiled
+def _blend(needed: Mask, used: Mask, log_power: Floats, order: int) -> tuple[Indices, Indices, Floats]:
+    """Each row of A is a weighted sum of two neighbouring rows of taps.
+
+    A sample near the start has few before it, and gets a row of taps of that lower order from its nearest frame.
+
+    Returns:
+        That frame for each early sample, or -1; each sample's first row of taps; and the two weights (time, 2).
+    """
+    times, number = np.flatnonzero(needed), np.cumsum(used) - 1
+    count = np.searchsorted(times, order)
+    early = np.full(times[count - 1] + 1 if count else 0, -1)
+    rows, weights = np.zeros(needed.size, np.intp), np.zeros((needed.size, 2))
+    for time in times:
+        frame, later = number[time // HOP], time % HOP / HOP
+        gain = np.exp(-((1 - later) * log_power[frame] + later * log_power[frame + 1]) / 2)
+        if time < order:
+            early[time], rows[time], weights[time, 0] = frame + (later >= 0.5), time, gain
+        else:
+            rows[time], weights[time, 0], weights[time, 1] = early.size + frame, (1 - later) * gain, later * gain
+    return early, rows, weights
 
 
 def _autocovariance(log_spectrum: Floats, order: int) -> Floats:
