@@ -63,7 +63,8 @@ def entry(code="HNE", response=None, **details):
 
 
 def inventory(*entries, station="ABC", path=None):
-    stations = xml.Inventory([xml.Network("XX", [xml.Station(station, 38.0, -122.0, 50.0, list(entries))])])
+    place = xml.Station(station, 38.0, -122.0, 50.0, list(entries), xml.Site("Town hall"))
+    stations = xml.Inventory([xml.Network("XX", [place])])
     if path:
         stations.write(str(path), "STATIONXML")
     return path or stations

@@ -14,7 +14,7 @@ from lightning_app.analysis.recording import corrected_alike, horizontal_pair
 from lightning_app.glue.results.result import Result
 from lightning_app.glue.results.results import Results
 from lightning_app.reading import as_records
-from lightning_app.reading.companions.search import files_by_hash
+from lightning_app.reading.companions.search import files_by_hash, named_companions
 from lightning_app.reading.options import Options, Reading
 from lightning_app.records import Floats, InputError, Progress, Record, Recording, Station, recordings, silent, stations
 
@@ -79,6 +79,7 @@ def reconstruct(values: Any, **options: Unpack[Keywords]) -> Result | Results:
     drawing, measuring = Drawing(**fields_of(Drawing, given)), Measuring(**fields_of(Measuring, given))
     reading = fields_of(Options, given)
     records = as_records(values, **reading)
+    reading["companions"] = named_companions(reading)  # once, and not for each recording's provenance
     if isinstance(values, Station | Recording):
         found = [(values if isinstance(values, Station) else Station((values,))).with_channels(records)]
     else:
@@ -123,7 +124,7 @@ def analysed(
 
 def plain_options(reading: Mapping[str, Any], drawing: Drawing) -> dict[str, Any]:
     """As JSON holds them. Files appear by name and hash, so that a changed one counts and a moved one does not."""
-    options = {**reading, **files_by_hash(reading), "apart": drawing.apart or None}
+    options = {**reading, **files_by_hash(reading), "apart": drawing.apart or None, "companions": None}
     text = json.dumps(options, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
     plain = json.loads(text, parse_constant=str)  # JSON has no infinity, which an open-ended clip is
     return {name: value for name, value in plain.items() if value not in (None, [])}

@@ -65,7 +65,7 @@ class _Unpacking:
                 plain = path.with_suffix("") if path.suffix.lower() in COMPRESSED_SUFFIXES else path
                 return iter([(plain, self._read(opened(io.BytesIO(content))))])
         if content[257:262] == b"ustar":
-            return self._in_tar(path, tarfile.TarFile(fileobj=io.BytesIO(content)))
+            return self._in_tar(path, content)
         if not content.startswith(ZIP):
             return None
         archive = zipfile.ZipFile(io.BytesIO(content))
@@ -79,8 +79,13 @@ class _Unpacking:
             if not entry.is_dir():
                 yield _below(path, entry.filename), self._read(archive.open(entry))
 
-    def _in_tar(self, path: PurePosixPath, archive: tarfile.TarFile) -> Iterator[Member]:
-        for entry in sorted(archive, key=lambda entry: entry.name):
+    def _in_tar(self, path: PurePosixPath, content: bytes) -> Iterator[Member]:
+        archive = tarfile.TarFile(fileobj=io.BytesIO(content))
+        entries = sorted(archive, key=lambda entry: entry.name)
+        # tarfile takes a header that is cut or damaged for the end, which is really a block of zeros.
+        if not content.startswith(bytes(tarfile.BLOCKSIZE), archive.offset):
+            raise tarfile.ReadError
+        for entry in entries:
             if entry.isfile() and (file := archive.extractfile(entry)):
                 yield _below(path, entry.name), self._read(file)
 

@@ -1,7 +1,9 @@
 """What a reader hands on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,20 @@ from numpy.typing import NDArray
 from lightning_app.records import UNKNOWN, Described, Finding, Flag, Floats, Quantity, Unit
 
 Positions = NDArray[np.int64]
+
+
+class Segments(NamedTuple):
+    """All the ObsPy traces of a channel, with further stated times of its samples."""
+
+    traces: Sequence[Any]
+    block_starts: Sequence[Any]
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        """The POSIX times of the first sample, and of the one that would follow the last."""
+        headers = [trace.stats for trace in self.traces]
+        starts_s, ends_s = zip(*((h.starttime.timestamp, h.endtime.timestamp + h.delta) for h in headers), strict=True)
+        return min(starts_s), max(ends_s)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +40,7 @@ class Channel(Described):
         gain_changes: The places from which a count is worth another amount, each with that amount over `unit`.
         resampled: Whether the values were interpolated between uneven samples.
         traced: Whether they may have been traced from film.
+        segments: What it was made from, where another file may continue it.
     """
 
     values: Floats
@@ -38,6 +55,7 @@ class Channel(Described):
     gain_changes: tuple[tuple[int, float], ...] = ()
     resampled: bool = False
     traced: bool = False
+    segments: Segments | None = None
 
 
 def left_out(name: str, why: str) -> Flag:

@@ -1,26 +1,19 @@
-"""Reading a file, or each file in an archive. A format is told by the content."""
+"""The channels that a file stores. A format is told by the content."""
 
-import hashlib
 import os
 import re
 import unicodedata
-from collections import Counter
-from dataclasses import replace
-from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
+from pathlib import Path
 
 from charset_normalizer import CharsetMatch, from_bytes
 
-from lightning_app.reading.archives import MAX_BYTES, ZIP, Member, unpack
-from lightning_app.reading.assembly.channels import NoChannel, assemble
+from lightning_app.reading.archives import MAX_BYTES, ZIP
 from lightning_app.reading.channel import Channel
-from lightning_app.reading.companions.search import SUFFIXES, kind
 from lightning_app.reading.formats import PROVIDERS, npy
 from lightning_app.reading.options import Options
-from lightning_app.records import CutShort, Finding, Flag, Input, InputError, Record, option
+from lightning_app.records import CutShort, InputError, option
 
 HEAD_BYTES = 8192
-MEMBERS_LISTED = 3
 # The encodings that are read, and how much odder than another's each one's text may look and still be chosen.
 HEAD_STARTS = {
     **dict.fromkeys(("utf_8", "utf_16", "utf_32"), 1e3),  # what decodes as these is hardly anything else
@@ -46,28 +39,7 @@ NOT_READ = {
 }
 
 
-def read_file(path: Path, chosen: Options) -> list[Record]:
-    """Every channel of one file. An `InputError` names the file, the cause and the remedy."""
-    try:
-        content = _content(path)
-        records = _records(unpack(path.name, content), chosen)
-    except InputError as error:
-        raise type(error)(f"{path}: {error}") from None
-    inputs = (Input(path.name, hashlib.sha256(content).hexdigest()),)
-    return [replace(record, source=replace(record.source, inputs=inputs)) for record in records]
-
-
-def _records(members: list[Member], options: Options) -> list[Record]:
-    if len(members) == 1 and not members[0][0].parent.parts:  # a plain file, perhaps compressed
-        ((name, content),) = members
-        return assemble(_channels(content, options), name.stem, options)
-    with TemporaryDirectory() as folder:
-        companions = _companions(members, Path(folder))
-        others = [member for member in members if member[0] not in companions]
-        return _from_archive(others, replace(options, companions=(*companions.values(), *options.companions)))
-
-
-def _content(path: Path) -> bytes:
+def content_of(path: Path) -> bytes:
     if path.suffix.lower() in (".wfdisc", ".qhd"):
         raise InputError("it only points to other files, which are not followed; convert it to miniSEED with ObsPy")
     try:
@@ -80,48 +52,7 @@ def _content(path: Path) -> bytes:
         raise InputError(f"{str(error.strerror).lower()}; check the path") from None
 
 
-def _companions(members: list[Member], folder: Path) -> dict[PurePosixPath, Path]:
-    """An archive's StationXML and QuakeML, as files in `folder`. A member's own path is never written to."""
-    files = {}
-    for number, (path, content) in enumerate(members):
-        if path.suffix.lower() in SUFFIXES:
-            files[path] = folder / str(number) / re.sub(r"[^\w.-]", "_", path.name)[-60:]
-            files[path].parent.mkdir()
-            files[path].write_bytes(content)
-    return {path: file for path, file in files.items() if kind(file)}
-
-
-def _from_archive(members: list[Member], options: Options) -> list[Record]:
-    """Providers pack notes, plots and spectra with their records, so what cannot be read is only reported."""
-    records: list[Record] = []
-    broken: list[str] = []
-    unread: list[str] = []
-    unchosen = []
-    names = _record_names([path for path, _ in members])
-    for path, content in members:
-        try:
-            records += assemble(_channels(content, options), names[path], options)
-        except NoChannel as error:
-            unchosen.append(error)
-        except InputError as error:
-            (broken if isinstance(error, CutShort) else unread).append(f"{'/'.join(path.parts[1:])}: {error}")
-    listed = " | ".join([*broken, *unread][:MEMBERS_LISTED])
-    if unchosen and not records:
-        raise unchosen[0]
-    if not records:
-        raise InputError(f"none of the archive's {len(members)} file(s) is read as a record. {listed}".strip())
-    code = Finding.BROKEN_MEMBERS if broken else Finding.UNREAD_MEMBERS  # a command fails on the first
-    flags = [Flag(code, {"count": len(broken) + len(unread), "errors": listed})] if listed else []
-    return [record.flagged(*flags) for record in records]
-
-
-def _record_names(paths: list[PurePosixPath]) -> dict[PurePosixPath, str]:
-    """A file's stem, after its folders where another folder has that stem too."""
-    uses = Counter(stem for _, stem in {(path.parent, path.stem) for path in paths})
-    return {path: ".".join([*path.parts[1:-1], path.stem]) if uses[path.stem] > 1 else path.stem for path in paths}
-
-
-def _channels(content: bytes, options: Options) -> list[Channel]:
+def channels_in(content: bytes, options: Options) -> list[Channel]:
     # pandas and ObsPy each take a good part of a second to import, so a file pays only for its own.
     if not content or content.isspace():
         raise CutShort("the file is empty; export or download it again")

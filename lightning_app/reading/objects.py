@@ -4,20 +4,21 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from lightning_app.numerics.damage.outliers import INT32_MIN
 from lightning_app.reading.assembly.channels import NoChannel, assemble
-from lightning_app.reading.assembly.siblings import cross_checked
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.companions.events import with_event
-from lightning_app.reading.companions.search import companions_of, gather
-from lightning_app.reading.files import read_file
+from lightning_app.reading.companions.search import gather, is_path, named_companions
 from lightning_app.reading.folders import find_files
 from lightning_app.reading.formats.npy import samples
 from lightning_app.reading.options import Options
+from lightning_app.reading.sources import Opened, broken_files, extents_of, opened, read_together, records_of
+from lightning_app.reading.stations import cross_checked
 from lightning_app.records import InputError, Record, Recording, Station, option, parse_unit
 
 ABOUT_THE_EVENT = {"event", "magnitude", "distance_km", "vs30_m_s"}
@@ -34,14 +35,16 @@ def read(source: Any, **options: Any) -> list[Record]:
     Raises:
         InputError: The message names the file, the cause and the remedy.
     """
-    chosen = Options(**_given(options))
+    options = _given(options)
     if (traces := _traces(source)) is not None:
         from lightning_app.reading.formats.traces import from_traces
 
+        chosen = _with_files(options)
         return cross_checked(assemble(from_traces(traces, chosen), "record", chosen), chosen)
-    sources = list(source) if isinstance(source, Iterable) and not _is_path(source) else [source]
-    if not sources or not all(map(_is_path, sources)):
+    sources = list(source) if isinstance(source, Iterable) and not is_path(source) else [source]
+    if not sources or not all(map(is_path, sources)):
         raise InputError("read takes a file, a folder, a list of them, or an ObsPy Trace or Stream")
+    chosen = Options(**options)
     return cross_checked(_from_paths([Path(path) for path in sources], chosen), chosen)
 
 
@@ -57,11 +60,11 @@ def as_records(data: Any, **options: Any) -> list[Record]:
     items = data if isinstance(data, list | tuple) else [data]
     if items and all(isinstance(item, Record) for item in items):
         return [_amended(record, options) for record in items]
-    if items and all(map(_is_path, items)):
+    if items and all(map(is_path, items)):
         return read(items, **options)
     if _traces(data) is not None:
         return read(data, **options)
-    chosen = Options(**{"detect": False, **options})
+    chosen = _with_files({"detect": False, **options})
     if _is_a(data, "pandas", "Series", "DataFrame"):
         from lightning_app.reading.tables import from_pandas
 
@@ -78,33 +81,44 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def _with_files(options: dict[str, Any]) -> Options:
+    return Options(**options, companions=named_companions(options))
+
+
 def _from_paths(paths: Sequence[Path], options: Options) -> list[Record]:
-    if len(paths) == 1 and not paths[0].is_dir():
-        return _from_file(paths[0], options)
-    files, companions = gather(paths, options.inventory, options.event)
-    options = replace(options, companions=(*options.companions, *companions))
+    found, companions, unreadable = gather(paths, {"inventory": options.inventory, "event": options.event})
+    options, broken = replace(options, companions=companions), dict(unreadable)
     named = set(find_files(path for path in paths if not path.is_dir()))
-    top = os.path.commonpath([file.parent for file in files])
-    records, refusals = [], []
-    for file in files:
+    if len(paths) == len(named) == 1:  # messages name it as the user did
+        found, named = [paths[0]], {paths[0]}
+    refusals: list[InputError] = []
+
+    @contextmanager
+    def left_out_unless_named(path: Path) -> Iterator[None]:
         try:
-            found = _from_file(file, options)
-            where = file.relative_to(top).as_posix()  # files join only within a folder
-            records += [replace(record, source=replace(record.source, file=where)) for record in found]
+            yield
         except InputError as error:
-            if file in named and not isinstance(error, NoChannel):
+            if path in named and not isinstance(error, NoChannel):
                 raise
             refusals.append(error)
+
+    files: dict[Path, Opened] = {}
+    for path in found:
+        with left_out_unless_named(path):
+            files[path] = opened(path, options)
+    records, top = [], os.path.commonpath([path.parent for path in found])
+    for together in read_together(list(files), [extent for file in files.values() for extent in extents_of(file)]):
+        with left_out_unless_named(together[0]):
+            read = records_of([files.pop(path) for path in together])
+            where = together[0].relative_to(top).as_posix() if len(found) > 1 else ""  # which tells folders apart
+            records += [replace(record, source=replace(record.source, file=where)) for record in read]
+            broken |= broken_files(read, together[0])
     if not records:
         raise refusals[0]
-    for refusal in refusals:
-        if not isinstance(refusal, NoChannel):
-            warnings.warn(f"left out {refusal}", stacklevel=3)
+    for error in (*broken.values(), *refusals):
+        if not isinstance(error, NoChannel):
+            warnings.warn(f"left out {error}", stacklevel=3)
     return records
-
-
-def _from_file(path: Path, options: Options) -> list[Record]:
-    return read_file(path, replace(options, companions=companions_of(path, options.companions)))
 
 
 def _traces(data: Any) -> list[Any] | None:
@@ -113,10 +127,6 @@ def _traces(data: Any) -> list[Any] | None:
     if not items or not all(_is_a(item, "obspy", "Trace", "Stream") for item in items):
         return None
     return [trace for item in items for trace in getattr(item, "traces", [item])]
-
-
-def _is_path(data: object) -> bool:
-    return isinstance(data, str | os.PathLike)
 
 
 def _is_a(data: object, package: str, *classes: str) -> bool:
@@ -129,9 +139,9 @@ def _amended(record: Record, options: dict[str, Any]) -> Record:
     if "inventory" in options:
         raise InputError(f"{record.component} has been read already; give {option('inventory')} to read")
     if options.keys() <= ABOUT_THE_EVENT:
-        return with_event(record, Options(**options)) if options else record
+        return with_event(record, _with_files(options)) if options else record
     unit, about = parse_unit(record.units), {"start_time": record.start_time, **record.description}
     channel = Channel(record.values, record.dt_s, record.component, unit, record.quantity, **about)
     rails = {"detect": True} if record.clip_slope_per_s else {"detect": False, "clip": record.clip}  # no option slopes
-    (amended,) = assemble([channel], record.name, Options(**{**rails, **options}))
-    return with_event(replace(amended, source=record.source, floor=record.floor), Options(**options))
+    (amended,) = assemble([channel], record.name, _with_files({**rails, **options}))
+    return with_event(replace(amended, source=record.source, floor=record.floor), _with_files(options))

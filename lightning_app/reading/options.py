@@ -4,14 +4,14 @@ import argparse
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any, Literal, TypedDict, get_args
 
 import numpy as np
 
+from lightning_app.reading.companion import Companions
 from lightning_app.records import InputError, Quantity, option
 
 Moment = float | str | datetime
@@ -24,7 +24,7 @@ class Options:
     """What the user adds to a file, or overrules in it.
 
     `add_reading_options` explains them. In Python, `inventory` and `event` may also be ObsPy's objects, and
-    `companions` are StationXML and QuakeML files to use where they fit, as those beside a record are.
+    `companions` holds the files behind those two, and those that were found.
     """
 
     dt_s: float | None = None
@@ -43,7 +43,7 @@ class Options:
     magnitude: float | None = None
     distance_km: float | None = None
     vs30_m_s: float | None = None
-    companions: Sequence[Path] = ()
+    companions: Companions = field(default_factory=Companions)
 
     def __post_init__(self) -> None:
         if self.dt_s is not None and not 0 < self.dt_s < math.inf:
@@ -108,13 +108,19 @@ def window_s(options: Options, first_sample: datetime | None) -> tuple[float, fl
     )
 
 
+def is_date(moment: Moment | None) -> bool:
+    """Whether it is given, and not as a number of seconds."""
+    try:
+        # As text, or ObsPy's dates pass for numbers.
+        return moment is not None and not math.isfinite(float(str(moment)))
+    except ValueError:
+        return True
+
+
 def _seconds_after(moment: Moment, first_sample: datetime | None) -> float:
+    if not is_date(moment):
+        return float(str(moment))
     if not isinstance(moment, datetime):
-        try:
-            if math.isfinite(seconds := float(str(moment))):  # as text, or ObsPy's dates pass for numbers
-                return seconds
-        except ValueError:
-            pass
         try:
             moment = datetime.fromisoformat(str(moment))
         except ValueError:
@@ -156,7 +162,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
 
 def reading_options(namespace: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments for `read` that the user gave."""
-    given = {field.name: (getattr(namespace, field.name, None), field.default) for field in fields(Options)}
+    given = {each.name: (getattr(namespace, each.name, None), each.default) for each in fields(Options)}
     options = {name: value for name, (value, default) in given.items() if value not in (None, default)}
     Options(**options)  # a bad option is one error, not one for each file
     return options

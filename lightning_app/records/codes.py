@@ -76,6 +76,7 @@ class Finding(Code):
     UNITS_OVERRULED = auto(), "The values seem to be in {stated}, but were read as {given}, as given."
     SCALE_IGNORED = auto(), "The header's scale factor{value} was not applied."
     INVENTORY_IGNORED = auto(), "The station's metadata were not applied: {error}."
+    BROKEN_COMPANION = auto(), "A file that describes it was not used. {error}."
     INVENTORY_ENDS = auto(), "The inventory ends at {time}, and its last gain was kept after that."
     GAIN_CHANGE = auto(), "The gain changes by a factor of {factor:.4g} at {time_s:g} s."
     RESPONSE_UNITS_CONFLICT = auto(), ("The response's first stage takes {stage}, but its sensitivity is for {stated}. "

@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePath
 from typing import Self, TypeVar
 
@@ -105,7 +106,7 @@ def side_by_side(found: Sequence[Sequence[Label]]) -> list[list[int]]:
 
     def site(labels: list[Label]) -> Hashable:
         first = labels[0]
-        return (first.network, first.station, first.event) if first.station and first.span_s else first
+        return (first.network, first.station, _event(labels)) if first.station and first.span_s else first
 
     piles: list[Iterable[list[Label]]] = []
     for alike in _sorted_by(map(list, found), site):
@@ -122,12 +123,13 @@ def together(labels: Sequence[Label]) -> list[Members]:
     groups = [sorted(group, key=place.__getitem__) for group in _across_files(_within_files(labels))]
     groups.sort(key=lambda group: place[group[0]])
     instruments = [_instrument(group) for group in groups]
+    stations = [_station(group) for group in groups]
     at_station = defaultdict(set)
-    for group, instrument in zip(groups, instruments, strict=True):
-        at_station[_station(group[0])].add(instrument)
+    for station, instrument in zip(stations, instruments, strict=True):
+        at_station[station].add(instrument)
     return [
-        Members(tuple(group), _name(group, crowded=len(at_station[_station(group[0])]) > 1), instrument)
-        for group, instrument in zip(groups, instruments, strict=True)
+        Members(tuple(group), _name(group, crowded=len(at_station[station]) > 1), instrument)
+        for group, station, instrument in zip(groups, stations, instruments, strict=True)
     ]
 
 
@@ -141,8 +143,14 @@ def _sensor(component: str, network: str) -> str:
     return code[:2] if SEISMIC_CODE.fullmatch(code) and (network or code != "ENE") else ""
 
 
-def _station(label: Label) -> Hashable:
-    return label.file.parent, label.network, label.station
+def _station(group: Sequence[Label]) -> Hashable:
+    folder = os.path.commonprefix([label.file.parent.parts for label in group])  # noqa: RUF071 (parts, not letters)
+    return tuple(folder), group[0].network, group[0].station
+
+
+def _event(group: Sequence[Label]) -> str:
+    """A channel that is dead or short may have none."""
+    return max(label.event for label in group)
 
 
 def _within_files(labels: Iterable[Label]) -> Iterator[list[Label]]:
@@ -156,18 +164,25 @@ def _within_files(labels: Iterable[Label]) -> Iterator[list[Label]]:
         yield from _joined([[label] for label in alike])
 
 
-def _across_files(parts: Iterable[list[Label]]) -> Iterator[list[Label]]:
-    """Only files that say where and when they were recorded can join."""
+def _across_files(parts: Iterable[list[Label]]) -> Iterable[list[Label]]:
+    """Only files that say where and when they were recorded can join.
 
-    def origin(part: list[Label]) -> Hashable:
+    Those of one folder join first. Then do channels that are still alone, as in an archive that has a folder for
+    each: those of sibling folders, and at last any.
+    """
+
+    def origin(part: list[Label], folders_up: int | None) -> Hashable:
         first = part[0]
-        if not (first.station and (first.span_s or first.event)):
+        can_join = first.span_s and len(part) == 1 if folders_up != 1 else first.span_s or first.event
+        if not (first.station and can_join):
             return first
-        undated = first.span_s is None
-        return first.file.parent, first.instrument, first.event, first.version, first.units, first.dt_s, undated
+        folder, when = first.file.parts[:-folders_up] if folders_up else (), "" if first.span_s else first.event
+        return folder, first.instrument, when, first.version, first.units, first.dt_s
 
-    for alike in _sorted_by(parts, origin):
-        yield from _joined(alike)
+    for folders_up in (1, 2, None):
+        piles = _sorted_by(parts, partial(origin, folders_up=folders_up))
+        parts = [joined for alike in piles for joined in _joined(alike)]
+    return parts
 
 
 def _sorted_by(items: Iterable[Item], key: Callable[[Item], Hashable]) -> Iterable[list[Item]]:
@@ -178,11 +193,13 @@ def _sorted_by(items: Iterable[Item], key: Callable[[Item], Hashable]) -> Iterab
 
 
 def _joined(parts: list[list[Label]]) -> Iterator[list[Label]]:
-    """Join the parts that overlap in time. Where a component would come twice, nothing says which go together."""
+    """Join the parts that overlap in time. Where a component would come twice, only events say which go together."""
     for overlapping in _overlapping(parts):
         labels = [label for part in overlapping for label in part]
         if max(Counter(label.component for label in labels).values()) == 1:
             yield labels
+        elif len(by_event := list(_sorted_by(overlapping, _event))) > 1:
+            yield from (joined for of_one_event in by_event for joined in _joined(of_one_event))
         else:
             yield from overlapping
 

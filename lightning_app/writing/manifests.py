@@ -24,6 +24,7 @@ from lightning_app.writing.names import safe_name, unused_name
 
 MANIFEST_VERSION = 2
 REPORT = "report.html"
+SELECTING = ("channels", "start", "end")  # the options that choose a part of an input
 OVERVIEWS = ("summary.csv", "flatfile.csv", "index.html")
 
 

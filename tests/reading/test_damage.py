@@ -10,7 +10,8 @@ from obspy import Stream, Trace
 from scipy import signal
 
 from lightning_app import read, reconstruct
-from lightning_app.glue.batch.inputs import group, read_station, survey
+from lightning_app.glue.batch.inputs import group, read_station, surveyed
+from lightning_app.reading.companions.search import gather
 from lightning_app.reading.objects import as_records
 
 TIME_S = np.arange(3000) * 0.01
@@ -271,7 +272,7 @@ def test_a_decimated_copy_is_known_by_its_sibling(tmp_path):
     assert [code for code, record in found.items() if record.faults] == ["BHN"]
     assert "XX.STA..HHN" in found["BHN"].faults[-1]
 
-    groups = group(part for path in tmp_path.iterdir() for part in survey(path, {}))
+    groups = group(surveyed(gather([tmp_path], {}), {})[0])
     in_a_batch = {
         record.component[-3:]: record.faults for parts in groups for record in read_station(parts, {}).channels
     }

@@ -82,6 +82,7 @@ def test_channel_1_may_be_the_vertical(tmp_path):
         50,
         2,
     )
+    assert recording.site.description == "Town hall"
 
 
 @pytest.mark.parametrize(("units", "per_si"), [("M/S", 1), ("NM/S", 1e9), ("cm/s", 100), ("um/s", 1e6)])
@@ -225,7 +226,9 @@ def test_what_was_only_found_never_stops_a_file_from_being_read(tmp_path):
     assert read(path, units="counts")[0].units == "counts"
     found.write_bytes(found.read_bytes()[:-100])
     (tmp_path / "event.xml").write_text("<q:quakeml xmlns:q='cut")
-    assert "not readable StationXML" in read(tmp_path)[0].findings[0]
+    with pytest.warns(UserWarning, match="left out .*xml: it is not readable") as warned:
+        assert "not readable StationXML" in read(tmp_path)[0].findings[0]
+    assert len(warned) == 2
 
 
 def test_a_found_event_applies_only_if_its_time_fits(tmp_path):

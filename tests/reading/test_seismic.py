@@ -1,5 +1,7 @@
 import pickle
+import re
 from datetime import UTC, datetime
+from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -214,3 +216,12 @@ def test_a_segment_outside_the_window_has_no_say(joined, inventory):
 
 def test_a_channel_outside_the_window_is_not_dropped_silently(joined):
     assert "HNZ was left out" in joined(trace(COUNTS), trace(COUNTS[:100], channel="HNZ"), start=5).findings[0]
+
+
+def test_a_kiknet_borehole_is_as_deep_as_it_lies_below_the_surface_sensor(tmp_path):
+    text = (files("obspy") / "io/nied/tests/data/test.knet").read_text()
+    for direction, height_m in (("2", "-66.5"), ("5", "34")):  # the codes of E-W1 and E-W2
+        header = re.sub(r"(Dir\. +)E-W", rf"\g<1>{direction}", re.sub(r"(Height\(m\) )34", rf"\g<1>{height_m}", text))
+        (tmp_path / f"K.{direction}").write_text(header)
+    assert {record.component: record.sensor.depth_m for record in read(tmp_path)} == {"E-W1": 100.5, "E-W2": 0}
+    assert read(tmp_path / "K.2")[0].sensor.depth_m is None

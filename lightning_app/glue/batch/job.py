@@ -25,7 +25,11 @@ class Job(NamedTuple):
 
 
 def planned(members: Group, station: StationFiles, settings: Settings) -> Manifest:
-    parts = [([str(part.path), part.sha256, part.name], part.components) for part in members]
+    parts = [
+        ([str(path), digest, part.name], () if number else part.components)
+        for part in members
+        for number, (path, digest) in enumerate(part.files)
+    ]
     plan = Manifest.planned(members[0].recording, parts, stamp_of(members, station, settings.stamp))
     return replace(plan, selection=settings.selection, outputs=settings.files)
 

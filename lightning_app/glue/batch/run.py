@@ -1,6 +1,6 @@
 """A whole batch: find the records, skip those that are finished, do the rest, and write the overview."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -9,11 +9,11 @@ from typing import Any
 
 from tqdm import tqdm
 
-from lightning_app.glue.batch.inputs import StationFiles, group, sorted_out, survey
+from lightning_app.glue.batch.inputs import StationFiles, group, surveyed
 from lightning_app.glue.batch.job import Job, planned, process
 from lightning_app.glue.batch.settings import Settings
 from lightning_app.glue.batch.workers import Workers, reason
-from lightning_app.reading.companions.search import files_named, gather
+from lightning_app.reading.companions.search import Inputs, gather
 from lightning_app.records import InputError
 from lightning_app.writing import manifests
 from lightning_app.writing.atomic import DiskFull
@@ -41,15 +41,16 @@ def run_batch(
 
     `announce` is called with each outcome as it comes, and with the number of records.
     """
-    named = settings.reading.get("inventory"), settings.reading.get("event")
-    files, companions = gather(paths, *named)
-    protected = [*files, *companions, *files_named(*named), Path(settings.drawing.name).resolve()]
+    found = gather(paths, settings.reading)
+    settings = replace(settings, reading={**settings.reading, "companions": found.companions})
+    companions = (Path(file.stored_in) for file in found.companions.files)
+    protected = [*found.files, *companions, Path(settings.drawing.name).resolve()]
     outcomes: list[Finished] = []
     # The lock is taken only once there is something to write, but let go after the workers have ended.
     with ExitStack() as last:
         try:
             with workers:
-                stations, outcomes = _survey(sorted(files), {**settings.reading, "companions": companions}, workers)
+                stations, outcomes = _survey(found, settings.reading, workers)
                 plans = [planned(members, station, settings) for station in stations for members in station]
                 for outcome in outcomes:
                     announce(outcome, len(plans))
@@ -82,15 +83,15 @@ def _homes(plans: Sequence[manifests.Manifest], out: Path, settings: Settings, p
     return homes
 
 
-def _survey(
-    files: Sequence[Path], reading: dict[str, Any], workers: Workers
-) -> tuple[list[StationFiles], list[Finished]]:
-    surveys = workers.run(survey, [(file, reading) for file in files])
-    shown = tqdm(surveys, "reading", len(files), leave=False, unit="file", disable=None, delay=1)
-    parts, failures = sorted_out((files[index], found) for index, found in shown)
-    if len(files) == 1 and not parts:
-        raise InputError(reason(failures[0][1]))
-    return group(parts), [_failure(file, reason(error)) for file, error in failures]
+def _survey(found: Inputs, reading: dict[str, Any], workers: Workers) -> tuple[list[StationFiles], list[Finished]]:
+    def run(function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> Iterable[tuple[int, Any]]:
+        outcomes = workers.run(function, tasks)
+        return tqdm(outcomes, "reading", len(tasks), leave=False, unit="file", disable=None, delay=1)
+
+    parts, failures = surveyed(found, reading, run)
+    if len(found.files) == len(failures) == 1 and not parts:
+        raise InputError(reason(failures[found.files[0]]))
+    return group(parts), [_failure(file, reason(error)) for file, error in failures.items()]
 
 
 def _failure(file: Path, error: str) -> Finished:

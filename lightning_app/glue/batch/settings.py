@@ -11,6 +11,7 @@ from lightning_app.analysis import Drawing, Measuring
 from lightning_app.glue.reconstruction import plain_options
 from lightning_app.records import InputError, option
 from lightning_app.writing.folder.recording import Outputs
+from lightning_app.writing.manifests import SELECTING
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Settings:
     def selection(self) -> dict[str, Any]:
         """The options that choose a part of a file."""
         options = plain_options(self.reading, self.drawing)
-        return {name: options[name] for name in ("channels", "start", "end") if name in options}
+        return {name: options[name] for name in SELECTING if name in options}
 
     @cached_property
     def stamp(self) -> str:

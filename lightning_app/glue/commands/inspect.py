@@ -4,14 +4,13 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lightning_app.glue.batch.inputs import Part, group, read_station, sorted_out, survey
-from lightning_app.glue.batch.workers import attempt, reason
+from lightning_app.glue.batch.inputs import Part, group, read_station, surveyed
+from lightning_app.glue.batch.workers import reason
 from lightning_app.reading.companions.search import gather
 from lightning_app.reading.options import add_reading_options, reading_options
 from lightning_app.records import G_M_S2, SI_UNITS, Label, Record, Recording, option
@@ -27,11 +26,11 @@ def main(command: str, arguments: Sequence[str]) -> int:
     add_reading_options(parser)
     given = parser.parse_intermixed_args(arguments)
     options = reading_options(given)
-    files, options["companions"] = gather(given.files, given.inventory, given.event)
+    found = gather(given.files, options)
+    options["companions"] = found.companions
     as_typed = {path.parent.resolve() / path.name: path for path in given.files}
-    paths = [as_typed.get(file, file) for file in files]
-    parts, failures = sorted_out((path, attempt(partial(survey, path, options))) for path in paths)
-    for _, error in failures:
+    parts, failures = surveyed(found._replace(files=[as_typed.get(file, file) for file in found.files]), options)
+    for error in failures.values():
         print(f"gapspec {command}: {printable(reason(error))}", file=sys.stderr)
     by_file = _described(parts, options)
     if not given.json:

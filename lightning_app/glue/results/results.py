@@ -145,7 +145,7 @@ def _put_together(results: Sequence[Result]) -> Iterator[RecordingAnalysis]:
 
 def _manifest(analysis: RecordingAnalysis, provenance: Mapping[str, Any]) -> Any:
     """There is no file to tell these results by, so a hash of all that decides them stands in for one."""
-    from lightning_app.writing.manifests import Manifest
+    from lightning_app.writing.manifests import SELECTING, Manifest
 
     digest = hashlib.sha256(json.dumps(provenance).encode())
     for channel in analysis.channels:
@@ -153,4 +153,6 @@ def _manifest(analysis: RecordingAnalysis, provenance: Mapping[str, Any]) -> Any
         digest.update(f"{record.component} {record.fingerprint} {record.dt_s} {record.start_time}".encode())
         digest.update(np.ascontiguousarray(channel.drawn.fills[0]).data)
     name, components = analysis.recording.name, [record.component for record in analysis.recording]
-    return Manifest.planned(name, [([f"sha256:{digest.hexdigest()}", digest.hexdigest(), name], components)])
+    plan = Manifest.planned(name, [([f"sha256:{digest.hexdigest()}", digest.hexdigest(), name], components)])
+    options = provenance.get("options", {})
+    return replace(plan, selection={name: options[name] for name in SELECTING if name in options})

@@ -10,7 +10,7 @@ from lightning_app.numerics.damage.saturation import shoulders
 from lightning_app.reading.companions.calibration import SHORT_PERIOD_BANDS
 from lightning_app.reading.options import Options
 from lightning_app.records import Fault, Flag, Floats, Loss, Mask, Record, Recording, Station, spans
-from lightning_app.records.grouping import Label, recordings, stations
+from lightning_app.records.grouping import Label
 
 SHORTEST_SHARED_FILL, FLANK = 5, 32  # samples
 GAINS_DIFFER = 0.02  # between the components of one sensor, and so do their rails once they are calibrated
@@ -19,16 +19,8 @@ FILTERED_PEAKS_DIFFER = 0.07  # between channels that were clipped alike and the
 LEAST_HORIZONTAL, LEAST_VERTICAL = 1 / 20, 1 / 200
 
 
-def cross_checked(records: Sequence[Record], options: Options) -> list[Record]:
-    """The records, in their order, each with what the others of its instrument and its sensor show about it."""
-    found = stations(recordings(records))
-    amended = [record for station in found for record in checked(station, options).channels]
-    by_record = dict(zip((record for station in found for record in station.channels), amended, strict=True))
-    return [by_record[record] for record in records]
-
-
 def checked(station: Station, options: Options) -> Station:
-    """`cross_checked`, for one station."""
+    """Each channel with what the others of its instrument and its sensor show about it."""
     if len(station.channels) < 2 or not options.detect:
         return station
     first = 0 if options.start is None else None

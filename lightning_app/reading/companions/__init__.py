@@ -1,1 +1,1 @@
-"""StationXML and QuakeML, which describe records rather than hold them."""
+"""Finding and reading the files that describe records: instruments' responses, and catalogues of events."""

@@ -1,21 +1,22 @@
 """What inventories say of a channel: where it is, which way it points, and what its counts are worth at each time."""
 
-import re
+import io
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from obspy import Inventory, UTCDateTime, read_inventory
 
 from lightning_app.reading.channel import Channel
+from lightning_app.reading.companion import Companion
 from lightning_app.reading.companions.calibration import Calibration, calibration, has_gain
-from lightning_app.reading.companions.search import STATIONS, as_input, kind, remembered
-from lightning_app.reading.options import sample_at
+from lightning_app.reading.companions.kinds import Unreadable, content_of
+from lightning_app.reading.companions.search import objects_in
+from lightning_app.reading.options import Options, sample_at
 from lightning_app.records import Fault, Finding, Flag, Input, InputError, Quantity, Sensor, Site, option
 
 EVER = 1e18  # in POSIX seconds, for an epoch that is left open
@@ -24,19 +25,46 @@ SLACK_S = 1.0  # many epochs end at 23:59:59
 
 @dataclass(frozen=True, eq=False)
 class Epoch:
-    """A channel for a span of POSIX times. An ObsPy Response that was attached to a Trace has no `entry`."""
+    """A channel for a span of POSIX times."""
 
     response: Any
     start_s: float = -EVER
     end_s: float = EVER
-    entry: Any = None
+    site: Site = field(default_factory=Site)
+    sensor: Sensor = field(default_factory=Sensor)
     file: Input | None = None
 
 
-def epochs(sources: Iterable[Any], seed_id: str, begins: UTCDateTime, ends: UTCDateTime) -> list[Epoch]:
-    """A channel's epochs from the one in which it `begins`, in order of time. Those with a gain are preferred."""
-    station, seed_id = seed_id.rsplit(".", 3)[1], _plain(seed_id)
-    listed = [epoch for source in sources for epoch in _index(source, station).get(seed_id, ())]
+Index = dict[str, list[Epoch]]  # by SEED id
+
+
+def epochs(options: Options, seed_id: str, begins: UTCDateTime, ends: UTCDateTime) -> list[Epoch]:
+    """A channel's epochs from the one in which it `begins`, in order of time.
+
+    They come from the inventories that were named or, if those give no gain, from the nearest found ones that do.
+
+    Raises:
+        Unreadable: No gain was found, and a file that may have held it is broken.
+    """
+    station = seed_id.rsplit(".", 3)[1]
+    named = [file for file in options.companions.of_station(station) if file.named]
+    best: list[Epoch] = []
+    broken: list[Companion] = []
+    for sources in ([*named, *objects_in(options.inventory)], *options.companions.found_inventories(station)):
+        indices = [_index(source) for source in sources]
+        broken += [source for source, index in zip(sources, indices, strict=True) if index is None]
+        listed = (epoch for index in indices if index for epoch in index.get(_plain(seed_id), ()))
+        during = _during(listed, begins, ends)
+        if during and has_gain(during[0].response):
+            return during
+        best = best or during
+    if broken:
+        raise Unreadable(broken[0])
+    return best
+
+
+def _during(listed: Iterable[Epoch], begins: UTCDateTime, ends: UTCDateTime) -> list[Epoch]:
+    """Those with a gain are preferred."""
     during = [epoch for epoch in listed if epoch.start_s <= ends.timestamp and epoch.end_s > begins.timestamp]
     during = [epoch for epoch in during if has_gain(epoch.response)] or during
     during.sort(key=lambda epoch: (epoch.start_s, -len(epoch.response.response_stages) if epoch.response else 0))
@@ -44,16 +72,9 @@ def epochs(sources: Iterable[Any], seed_id: str, begins: UTCDateTime, ends: UTCD
 
 
 def located(channel: Channel, epoch: Epoch) -> Channel:
-    """With the coordinates and the orientation that the inventory gives, in place of the header's."""
-    entry = epoch.entry
-    if entry is None:
-        return channel
-    site, sensor = Site(), Sensor(entry.azimuth, entry.dip)
-    if entry.latitude or entry.longitude:  # formats that have no coordinates give zeros
-        site = Site("", "", entry.latitude, entry.longitude, entry.elevation)
-        sensor = replace(sensor, depth_m=entry.depth)
+    """With the site and the sensor's position that the inventory gives, in place of the header's."""
     source = replace(channel.source, inventory=epoch.file)
-    return replace(channel, site=channel.site | site, sensor=channel.sensor | sensor, source=source)
+    return replace(channel, site=channel.site | epoch.site, sensor=channel.sensor | epoch.sensor, source=source)
 
 
 def calibrated(
@@ -101,7 +122,7 @@ def _calibration(epoch: Epoch, code: str, dt_s: float, quantity: Quantity | None
 
 
 def _angles(epoch: Epoch) -> tuple[float | None, float | None]:
-    return epoch.entry.azimuth, epoch.entry.dip
+    return epoch.sensor.azimuth_deg, epoch.sensor.dip_deg
 
 
 def _same_shape(one: Calibration, other: Calibration) -> bool:
@@ -111,47 +132,44 @@ def _same_shape(one: Calibration, other: Calibration) -> bool:
     return np.allclose(one.response.at(band_hz), other.response.at(band_hz), rtol=0.05, atol=0)
 
 
-def _index(source: Any, station: str) -> dict[str, list[Epoch]]:
-    """The epochs by their SEED ids. Parsing is slow, so a StationXML that lacks the station is passed over."""
-    if isinstance(source, Inventory):
-        return _by_id(source, None)
-    if not isinstance(source, Path):
+def _index(source: Any) -> Index | None:
+    """None for a file that is broken."""
+    if isinstance(source, Companion):
+        return _read(source)
+    if not isinstance(source, Inventory):
         raise InputError(f"{option('inventory')} takes StationXML files, folders of them, or ObsPy Inventories")
-    if kind(source) == STATIONS and station.upper() not in _station_codes(source):
-        return {}
-    return _read(source)
+    return _by_id(source, None)
 
 
-@remembered(files=100_000)
-def _station_codes(path: Path) -> set[str]:
-    codes = re.findall(rb"Station\s[^>]*?\bcode\s*=\s*[\"']([^\"']*)", path.read_bytes())
-    return {code.decode(errors="replace").strip().upper() for code in codes}
-
-
-@remembered(files=32)
-def _read(path: Path) -> dict[str, list[Epoch]]:
-    format = "STATIONXML" if kind(path) == STATIONS else None
+@lru_cache(maxsize=32)
+def _read(file: Companion) -> Index | None:
+    content = content_of(file)
     try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # a name might pass for a URL
-            return _by_id(read_inventory(file, format), as_input(path))
+        with warnings.catch_warnings(action="ignore"):
+            return _by_id(read_inventory(io.BytesIO(content), file.format or None), file.input)
     except Exception:  # each of ObsPy's parsers fails in its own way
-        raise InputError(f"the inventory {path} is not readable StationXML; download it again") from None
+        return None
 
 
-def _by_id(inventory: Inventory, file: Input | None) -> dict[str, list[Epoch]]:
-    found: dict[str, list[Epoch]] = {}
-    for seed_id, entry in _entries(inventory):
-        start_s = -EVER if entry.start_date is None else entry.start_date.timestamp
-        end_s = EVER if entry.end_date is None else entry.end_date.timestamp
-        found.setdefault(_plain(seed_id), []).append(Epoch(entry.response, start_s, end_s, entry, file))
-    return found
-
-
-def _entries(inventory: Inventory) -> Iterator[tuple[str, Any]]:
+def _by_id(inventory: Inventory, file: Input | None) -> Index:
+    found: Index = {}
     for network in inventory:
         for station in network:
             for entry in station:
-                yield f"{network.code}.{station.code}.{entry.location_code}.{entry.code}", entry
+                seed_id = _plain(f"{network.code}.{station.code}.{entry.location_code}.{entry.code}")
+                found.setdefault(seed_id, []).append(_epoch(station, entry, file))
+    return found
+
+
+def _epoch(station: Any, entry: Any, file: Input | None) -> Epoch:
+    """Of an ObsPy Station and one of its Channels."""
+    start_s = -EVER if entry.start_date is None else entry.start_date.timestamp
+    end_s = EVER if entry.end_date is None else entry.end_date.timestamp
+    site, sensor = Site(description=(station.site and station.site.name) or ""), Sensor(entry.azimuth, entry.dip)
+    if entry.latitude or entry.longitude:  # formats that have no coordinates give zeros
+        site |= Site("", "", entry.latitude, entry.longitude, entry.elevation)
+        sensor = replace(sensor, depth_m=entry.depth)
+    return Epoch(entry.response, start_s, end_s, site, sensor, file)
 
 
 def _plain(seed_id: str) -> str:

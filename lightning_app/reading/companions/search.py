@@ -1,113 +1,135 @@
-"""StationXML and QuakeML files, which describe records rather than hold them."""
+"""Which of the user's files describe records: those that are named so, lie among the inputs, or lie beside them."""
 
-import hashlib
 import os
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache, wraps
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
+from xml.parsers import expat
 
-from lightning_app.reading.folders import find_files
-from lightning_app.records import Input, InputError
+from lightning_app.reading.archives import MAX_BYTES, unpack
+from lightning_app.reading.companion import Companion, Companions
+from lightning_app.reading.companions.catalogs import events_in
+from lightning_app.reading.companions.kinds import HEAD_BYTES, Unreadable, content_of, described, kind_of
+from lightning_app.reading.folders import find_files, gmprocess_event_of
+from lightning_app.records import InputError
 
-STATIONS, EVENTS = "StationXML", "QuakeML"
-SUFFIXES = (".xml", ".qml", ".quakeml", ".stationxml")
-_ROOT = re.compile(rb"\A(?:\xef\xbb\xbf)?\s*<.*?\b(FDSNStationXML|quakeml)[\s>]", re.DOTALL)
-
-Parsed = TypeVar("Parsed")
-
-
-def remembered(files: int) -> Callable[[Callable[[Path], Parsed]], Callable[[Path], Parsed]]:
-    """Have a function read each file once in a process, and again only if the file has changed."""
-
-    def decorate(parse: Callable[[Path], Parsed]) -> Callable[[Path], Parsed]:
-        cached = lru_cache(files)(lambda path, *version: parse(path))
-
-        @wraps(parse)
-        def current(path: Path) -> Parsed:
-            status = path.stat()
-            return cached(path, status.st_ino, status.st_size, status.st_mtime_ns)
-
-        return current
-
-    return decorate
+# Of the thousands of files that may lie beside a record, these need not be opened.
+RECORD_SUFFIXES = (".mseed", ".miniseed", ".ms", ".msd", ".sac", ".at2", ".npy")
+WANTED = {"inventory": "StationXML", "event": "QuakeML"}
 
 
-@remembered(files=100_000)
-def as_input(path: Path) -> Input:
-    with path.open("rb") as file:
-        return Input(path.name, hashlib.file_digest(file, "sha256").hexdigest())
+class Inputs(NamedTuple):
+    """The files of records, what describes them, and the error of each such file that is broken."""
+
+    files: list[Path]
+    companions: Companions
+    broken: Mapping[Path, InputError]
 
 
-def kind(path: Path) -> str | None:
-    """STATIONS or EVENTS, by the file's content."""
-    try:
-        return _kind(path) if path.is_file() else None
-    except OSError:
-        return None
-
-
-@remembered(files=100_000)
-def _kind(path: Path) -> str | None:
-    with path.open("rb") as file:
-        root = _ROOT.match(file.read(4096))
-    return root and {b"FDSNStationXML": STATIONS, b"quakeml": EVENTS}[root[1]]
-
-
-def gather(paths: Sequence[Path], inventory: Any, event: Any) -> tuple[list[Path], list[Path]]:
-    """The records' files among `paths` and below them, in that order, and the companions that lie among them."""
-    in_options = {path.resolve() for path in files_named(inventory, event)}
-    files = dict.fromkeys(file for path in paths for file in find_files([path]))
-    others = {file: None for file in files if kind(file) or file.resolve() in in_options}
-    records = [file for file in files if file not in others]
-    if not records:
-        besides = " but those that describe stations or events" if others else ""
+def gather(paths: Sequence[Path], reading: Mapping[str, Any]) -> Inputs:
+    """What lies among `paths` and below them. The records' files come in the order of `paths`."""
+    named = named_companions(reading).files
+    in_options = {Path(file.stored_in).resolve() for file in named}
+    given = {file: _companions_in(file) for path in paths for file in find_files([path])}
+    among = {file: found for file, found in given.items() if not (in_options and file.resolve() in in_options)}
+    files = [file for file, found in among.items() if not found]
+    if not files:
+        besides = " but those that describe stations or events" if given else ""
         raise InputError(f"there are no files to read in {', '.join(map(str, paths))}{besides}")
-    return records, sorted(file for file in others if file.resolve() not in in_options)
+    inside = [file for found in among.values() for file in found]
+    one_by_one = set(find_files(path for path in paths if not path.is_dir())).intersection(files)
+    above = filter(None, map(gmprocess_event_of, {file.parent for file in files}))
+    beside = [file for path in {*_beside(one_by_one), *above} if path not in given for file in _companions_in(path)]
+    broken = {Path(file.path): Unreadable(file) for file in (*named, *inside) if _is_broken(file)}
+    return Inputs(files, Companions([*named, *at_home(sorted([*inside, *beside]), files)]), broken)
 
 
-def companions_of(path: Path, found: Iterable[Path]) -> list[Path]:
-    """The companions in a file's own folder, and then those `found` elsewhere."""
-    try:
-        names = os.listdir(path.parent)  # noqa: PTH208 (a Path for each of thousands of files is slow)
-    except OSError:
-        names = []
-    likely = sorted(name for name in names if name.lower().endswith(SUFFIXES) and not name.startswith("."))
-    beside = filter(kind, map(path.parent.resolve().joinpath, likely))
-    return list(dict.fromkeys([*beside, *map(Path, found)]))
+def at_home(companions: Iterable[Companion], records: Iterable[PurePath]) -> Iterator[Companion]:
+    """A catalogue in a folder with no records below it belongs to the nearest folder above that has some."""
+    with_records = {above for folder in {record.parent for record in records} for above in (folder, *folder.parents)}
+    for file in companions:
+        homes = (str(folder) for folder in PurePath(file.path).parents if folder in with_records)
+        yield file._replace(home=next(homes, file.home)) if file.home else file
 
 
-def files_named(inventory: Any, event: Any) -> list[Path]:
-    """The files behind the two options."""
-    return [
-        source for source in (*sources_of(inventory, STATIONS), *sources_of(event, EVENTS)) if isinstance(source, Path)
-    ]
+def named_companions(reading: Mapping[str, Any]) -> Companions:
+    """The files behind the options `inventory` and `event`."""
+    paths = [(option, path) for option in WANTED for path in listed(reading.get(option)) if is_path(path)]
+    return Companions(file for option, path in paths for file in _named(Path(path), option))
 
 
 def files_by_hash(reading: Mapping[str, Any]) -> dict[str, str]:
     """The options that name files, with each file as its name and hash, and each ObsPy object as its kind."""
-
-    def shown(source: Any) -> str:
-        return f"{source.name}@{as_input(source).sha256[:12]}" if isinstance(source, Path) else type(source).__name__
-
-    named = {"inventory": STATIONS, "event": EVENTS}
-    sources = {name: sources_of(reading.get(name), wanted) for name, wanted in named.items()}
-    return {name: ", ".join(map(shown, found)) for name, found in sources.items() if found}
+    files = (reading.get("companions") or named_companions(reading)).options
+    shown = {option: [type(each).__name__ for each in objects_in(reading.get(option))] for option in WANTED}
+    joined = {option: ", ".join(filter(None, [files.get(option), *kinds])) for option, kinds in shown.items()}
+    return {option: text for option, text in joined.items() if text}
 
 
-def sources_of(given: Any, wanted: str) -> list[Any]:
-    """An option's files and ObsPy objects, with each folder replaced by its files of the `wanted` kind."""
-    sources: list[Any] = []
-    for source in given if isinstance(given, list | tuple) else [] if given is None else [given]:
-        if not isinstance(source, str | os.PathLike):
-            sources.append(source)
-        elif (path := Path(source)).is_dir():
-            if not (inside := [file for file in find_files([path]) if kind(file) == wanted]):
-                raise InputError(f"there is no {wanted} in {path}; give the file, or the folder that holds it")
-            sources += inside
-        elif path.is_file() and os.access(path, os.R_OK):
-            sources.append(path)
-        else:
-            raise InputError(f"the {wanted} {path} cannot be opened; check the path")
-    return sources
+def objects_in(given: Any) -> list[Any]:
+    """What an option holds besides paths."""
+    return [each for each in listed(given) if not is_path(each)]
+
+
+def listed(given: Any) -> Sequence[Any]:
+    return given if isinstance(given, list | tuple) else [] if given is None else [given]
+
+
+def is_path(given: object) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def _named(path: Path, option: str) -> list[Companion]:
+    if path.is_dir():
+        found = [file for inside in find_files([path]) for file in _companions_in(inside)]
+        if not (found := [file for file in found if (file.home if option == "event" else file.stations)]):
+            raise InputError(f"there is no {WANTED[option]} in {path}; give the file, or the folder that holds it")
+    elif path.is_file() and os.access(path, os.R_OK) and path.stat().st_size <= MAX_BYTES:
+        path = path.absolute()
+        found = list(_companions_in(path)) or [described(path, path, unpack(path.name, path.read_bytes())[0][1])]
+        for file in filter(_is_broken, found):
+            raise Unreadable(file)
+    else:
+        raise InputError(f"the {WANTED[option]} {path} cannot be opened; check the path")
+    if option == "event":
+        return [file._replace(named=True, stations=(), home=str(path)) for file in found]
+    return [file._replace(named=True, home="") for file in found]
+
+
+def _beside(files: Iterable[Path]) -> Iterator[Path]:
+    for folder in {file.parent for file in files}:
+        with suppress(OSError):
+            names = os.listdir(folder)  # noqa: PTH208 (a Path for each of thousands of files is slow)
+            others = (name for name in names if not (name.startswith(".") or name.lower().endswith(RECORD_SUFFIXES)))
+            yield from map(folder.joinpath, others)
+
+
+def _companions_in(path: Path) -> tuple[Companion, ...]:
+    try:
+        status = path.stat()
+        version = (status.st_ino, status.st_size, status.st_mtime_ns)
+        return _looked_into(path, version) if status.st_size <= MAX_BYTES and path.is_file() else ()
+    except OSError:
+        return ()  # if it is an input, it is reported as any record that cannot be read
+
+
+@lru_cache(maxsize=100_000)
+def _looked_into(path: Path, version: object) -> tuple[Companion, ...]:
+    with path.open("rb") as file:
+        head = file.read(HEAD_BYTES)
+        return (described(path, path, head + file.read()),) if kind_of(head) else ()
+
+
+@lru_cache(maxsize=100_000)
+def _is_broken(file: Companion) -> bool:
+    """As far as can be told quickly. An inventory is parsed in full only when a record needs it."""
+    try:
+        if file.home:
+            events_in(file)
+        elif file.format.endswith("XML"):
+            expat.ParserCreate().Parse(content_of(file), True)
+    except (Unreadable, expat.ExpatError):
+        return True
+    return False

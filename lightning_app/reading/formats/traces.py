@@ -12,10 +12,10 @@ from obspy import Trace, UTCDateTime
 from obspy.io.sac.util import SacError, get_sac_reftime
 
 from lightning_app.reading.assembly.channels import check_choice
-from lightning_app.reading.channel import Channel
+from lightning_app.reading.channel import Channel, Segments
 from lightning_app.reading.companions.calibration import has_gain, quantity_of
 from lightning_app.reading.companions.inventory import Epoch, calibrated, epochs, located
-from lightning_app.reading.companions.search import STATIONS, kind, sources_of
+from lightning_app.reading.companions.kinds import Unreadable
 from lightning_app.reading.formats.npy import samples
 from lightning_app.reading.options import Options, window_s
 from lightning_app.records import Event, Finding, Flag, InputError, Quantity, Sensor, Site, Source, option
@@ -30,6 +30,7 @@ CONVERSIONS = ("remove_response", "remove_sensitivity", "simulate", "integrate",
 MOST_IN_SI = 50
 MOST_IN_CENTIMETRES = {"acceleration": 5000, "velocity": 500}
 STAMP_RESOLUTION_S = 1e-4  # of a miniSEED header
+ABOUT_A_FILE = (Finding.READER_WARNING, Finding.PROVIDER_WARNING)  # which a reader adds, and the traces don't show
 
 
 def from_traces(
@@ -43,10 +44,22 @@ def from_traces(
     names = {key: _component(parts[0]) for key, parts in segments.items()}
     check_choice(names.values(), options)
     return [
-        _channel(parts, names[key], (block_starts or {}).get(key, ()), options)
+        _of_segments(Segments(parts, (block_starts or {}).get(key, ())), names[key], options)
         for key, parts in sorted(segments.items())
         if options.wants(names[key])
     ]
+
+
+def rejoined(pieces: Sequence[Channel], options: Options) -> Channel:
+    """One channel from those that `from_traces` made of consecutive files."""
+    stored = [piece.segments for piece in pieces if piece.segments]
+    traces, starts = ([item for items in column for item in items] for column in zip(*stored, strict=True))
+    of_files = (flag for piece in pieces for flag in piece.flags if flag.code in ABOUT_A_FILE)
+    return _of_segments(Segments(traces, starts), pieces[0].component, options).flagged(*of_files)
+
+
+def _of_segments(segments: Segments, component: str, options: Options) -> Channel:
+    return replace(_channel(list(segments.traces), component, segments.block_starts, options), segments=segments)
 
 
 def _component(trace: Trace) -> str:
@@ -132,8 +145,9 @@ def _with_header(channel: Channel, trace: Trace) -> Channel:
     site = Site(stats.network, stats.station, number("stla"), number("stlo"), number("stel"))
     if "knet" in stats:
         azimuth_deg, dip_deg = KNET_ANGLES.get(stats.channel[:2], (None, None))
+        in_borehole = stats.channel.endswith("1")
         # A borehole sensor may have turned by tens of degrees on its way down.
-        sensor = Sensor(None if stats.channel.endswith("1") else azimuth_deg, dip_deg)
+        sensor = Sensor(None if in_borehole else azimuth_deg, dip_deg, None if in_borehole else 0.0)
     else:
         from_up_deg = header.get("cmpinc", math.nan)
         sensor = Sensor(number("cmpaz"), float(from_up_deg) - 90 if 0 <= from_up_deg <= 180 else None, number("stdp"))
@@ -188,20 +202,17 @@ def _with_inventory(
     channel: Channel, trace: Trace, begins: UTCDateTime, ends: UTCDateTime, options: Options
 ) -> Channel:
     """An inventory that the user named must fit. One that was only found, or attached, is used if it does."""
-    named = sources_of(options.inventory, STATIONS)
-    during = epochs(named, trace.id, begins, ends)
-    insisted = bool(named)
+    insisted = bool(options.inventory)
     try:
-        if not (during and has_gain(during[0].response)):
-            found = [file for file in options.companions if kind(file) == STATIONS]
-            during = epochs(found, trace.id, begins, ends) or during
-        if during:
-            channel = located(channel, during[0])
+        during = epochs(options, trace.id, begins, ends)
+        channel = located(channel, during[0]) if during else channel
         if not (during and has_gain(during[0].response)):
             during = [Epoch(trace.stats.response)] if has_gain(trace.stats.get("response")) else []
         if channel.unit.dimension != "unknown" or (options.units and not insisted) or not (during or insisted):
             return channel
         return _converted(channel, trace, during, ends, options)
+    except Unreadable as error:
+        return channel.flagged(error.flag)
     except InputError as error:
         if insisted:
             raise

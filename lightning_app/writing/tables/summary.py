@@ -13,8 +13,10 @@ from lightning_app.writing.tables.estimates import STATISTICS, facts, statistics
 Row = dict[str, Any]
 
 _STEMS = {name: f"{name}_{units.replace('/', '_')}" for name, (_, units) in MEASURES.items()}
+KEYS = ("event", "instrument")  # as in the flatfile's row with the same `record`
 COLUMNS = (
     *LEADING["summary"],
+    *KEYS,
     *("units", "dt_s", "samples", "missing_samples", "clipped_samples", "strong_phase_lost"),
     *(f"{stem}_{statistic}" for stem in _STEMS.values() for statistic in STATISTICS[:3]),
     *("draws", "seed", "model"),

@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lightning_app import Record
+from lightning_app import InputError, Record
 from lightning_app.glue.batch import inputs
-from lightning_app.glue.batch.inputs import Part, group, read_station, survey
+from lightning_app.glue.batch.inputs import Part, group, read_station, surveyed
+from lightning_app.reading.companions.search import gather
 from lightning_app.reading.folders import find_files
 from lightning_app.records.grouping import Label
 from tests.stations import X, counts, trace
@@ -21,7 +22,7 @@ START = datetime(2020, 1, 1, tzinfo=UTC)
 def part(path, component, after_s=0.0, **metadata):
     start = None if after_s is None else START + timedelta(seconds=after_s)
     record = Record(np.zeros(6000), 0.01, name=Path(path).stem, component=component, start_time=start)
-    return Part(Path(path), "", record.name, (Label.of(replace(record, metadata=metadata), Path(path)),), (0,))
+    return Part(((Path(path), ""),), record.name, (Label.of(replace(record, metadata=metadata), Path(path)),), (0,))
 
 
 PARTS = [
@@ -30,7 +31,7 @@ PARTS = [
     part("a/X.HNE.2.sac", "HNE", 3600, station="X"),  # an aftershock
     part("a/X.HNN.2.sac", "HNN", 3600, station="X"),
     part("a/Y.HNZ.1.sac", "HNZ", station="Y"),
-    part("b/X.HNZ.1.sac", "HNZ", station="X"),  # another folder
+    part("b/X.HNZ.1.sac", "HNZ", station="X"),  # another folder, while the first has its own set
     part("a/0111a.smc", "360", None, station="S", event="Loma Prieta"),
     part("a/0111c.smc", "270", None, station="S", event="Loma Prieta"),
     part("a/0222b.smc", "up", None, station="S", event="Morgan Hill"),
@@ -62,13 +63,16 @@ def test_each_file_is_found_once_and_hidden_ones_only_by_name(tmp_path, order):
     assert found == [tmp_path / name for name in (".named", "b", "deep/a")]
 
 
-@pytest.mark.parametrize("samples_kept", [0, 10**6])
-def test_a_file_of_several_instruments_is_read_once(tmp_path, monkeypatch, samples_kept):
-    path, reads, read = tmp_path / "all.mseed", [], inputs.read
+@pytest.mark.parametrize(("samples_kept", "openings"), [(0, 2), (10**6, 1)])
+def test_a_file_of_several_instruments_is_not_read_again_for_each(tmp_path, monkeypatch, samples_kept, openings):
+    path, reads, opened = tmp_path / "all.mseed", [], inputs.opened
     obspy.Stream([trace(counts(X), code) for code in ("HHE", "HNE", "HHN", "HNN")]).write(path, "MSEED")
     monkeypatch.setattr(inputs, "SAMPLES_KEPT", samples_kept)
-    monkeypatch.setattr(inputs, "read", lambda *given, **options: reads.append(given) or read(*given, **options))
-    (files,) = group(survey(path, {}))
+    monkeypatch.setattr(inputs, "opened", lambda *given: reads.append(given) or opened(*given))
+    (files,) = group(surveyed(gather([path], {}), {})[0])
     found = read_station(files, {})
-    assert [(each.name, len(each)) for each in found] == [("all.HH", 2), ("all.HN", 2)] and len(reads) == 1
+    assert [(each.name, len(each)) for each in found] == [("all.HH", 2), ("all.HN", 2)] and len(reads) == openings
     assert read_station(files, {"end": 10}).recordings[0].samples == 1000
+    trace(counts(X)).write(path, "MSEED")
+    with pytest.raises(InputError, match="changed while"):
+        read_station(files, {"end": 5})

@@ -1,15 +1,18 @@
 """An event's download, through `reconstruct` to flatfile.csv."""
 
+import shutil
+import tarfile
 from pathlib import Path
 
 import numpy as np
+import obspy
 import pandas as pd
 import pytest
 
 import lightning_app
 from lightning_app.glue.commands import main
 from lightning_app.writing.folder import recording
-from tests.stations import GAIN, X, Y, Z, catalog, counts, earthquake, entry, inventory, saved, sensitivity
+from tests.stations import GAIN, START, X, Y, Z, catalog, counts, earthquake, entry, inventory, saved, sensitivity
 
 AXES = {"HNE": {"azimuth": 90, "dip": 0}, "HNN": {"azimuth": 0, "dip": 0}, "HNZ": {"azimuth": 0, "dip": -90}}
 QUICK = ["--draws", "40", "--periods", "0.3,1,10", "--highpass", "0.2"]
@@ -165,3 +168,86 @@ def test_the_rows_alone_come_from_a_finished_result_whatever_files_it_has():
 def test_measures_that_the_flatfile_lacks_are_refused(capsys):
     assert run("in", "--flatfile-only", "--measures", "hv") == 1
     assert "the flatfile has no --measures" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("lost", [0, 200])
+def test_an_event_in_two_files_has_one_row_through_every_door(lost):
+    for path in Path("in").glob("*.mseed"):
+        (whole,) = obspy.read(path)
+        whole.slice(endtime=START + 7.99).write(path, "MSEED")
+        whole.slice(START + 8 + lost / 100).write(path.with_suffix(".next"), "MSEED")
+    assert run("in", "--flatfile-only") == 0
+    lightning_app.reconstruct("in", **OPTIONS).write("python", flatfile_only=True)
+    pd.testing.assert_frame_equal(flatfile("python/flatfile.csv"), flatfile())
+    assert flatfile()[["event", "missing_samples"]].to_numpy().tolist() == [["xx1", 3 * lost]]
+
+
+def test_many_events_make_one_table_whose_records_join_the_summary():
+    shutil.copytree("in", "later")
+    for code, motion in zip(AXES, (X, Y, Z), strict=True):
+        saved(Path("later"), counts(motion / 2), code, starttime=START + 3600)
+    catalog(earthquake("xx2", 3605), path=Path("later/event.xml"))
+    assert run("later", "--flatfile-only") == run("in", "later", "--flatfile-only") == 0
+    joined = pd.read_csv("out/summary.csv").merge(pd.read_csv("out/flatfile.csv"), on="record", validate="m:1")
+    upright = joined[joined.component.str.endswith("Z")]
+    assert len(joined) == 6 and joined.event_x.tolist() == joined.event_y.tolist()
+    assert dict(zip(upright.event_x, upright.pga_m_s2_median.round(2), strict=True)) == {"xx1": 0.3, "xx2": 0.15}
+
+
+@pytest.mark.parametrize("flags", [["--flatfile-only"], pytest.param([], marks=pytest.mark.slow)])
+def test_a_repaired_failure_leaves_one_row_now_and_later(flags):
+    path = Path("in/XX.ABC..HNZ.mseed")
+    content = path.read_bytes()
+    assert run("in", *flags) == 0
+    path.write_bytes(b"")
+    assert run("in", *flags) == 1
+    path.write_bytes(content)
+    assert run("in", *flags, "--highpass", "5") == 0
+    assert flatfile().highpass_hz.tolist() == [5]
+    station("DEF", X, Y, Z)
+    assert run(*map(str, Path("in").glob("*DEF*")), "--flatfile-only") == 0
+    assert flatfile().highpass_hz.tolist() == [5, 0.2] and len(pd.read_csv("out/summary.csv")) == 6
+
+
+def test_a_recording_that_is_downloaded_anew_or_written_again_from_python_keeps_one_row():
+    assert run("in", "--flatfile-only") == 0
+    for path in Path("in").glob("*.mseed"):
+        obspy.read(path).slice(START + 1).write(path.with_suffix(".sac").as_posix(), "SAC")
+        path.unlink()
+    assert run("in", "--flatfile-only") == 0 and len(flatfile()) == 1
+    for highpass_hz in (1, 2):
+        lightning_app.reconstruct("in", **OPTIONS | {"highpass_hz": highpass_hz}).write("python", flatfile_only=True)
+    assert flatfile("python/flatfile.csv").highpass_hz.tolist() == [2]
+
+
+@pytest.mark.parametrize("name", ["ABC.xml", "event.xml"])
+@pytest.mark.parametrize("pattern", ["in", "in/*.mseed"])
+def test_a_broken_xml_is_one_line_and_a_failure(capsys, name, pattern):
+    path = Path("in", name)
+    path.write_bytes(path.read_bytes()[:-200])
+    inputs = list(map(str, Path().glob(pattern)))
+    for status in (lambda: run(*inputs, "--flatfile-only"), lambda: main(["inspect", *inputs])):
+        assert status() == 1
+        (line,) = capsys.readouterr().err.splitlines()
+        assert line.count(name) == 1 and "not readable" in line
+    assert flatfile().verdict.tolist().count("failed") == 1 and len(flatfile()) == 2
+
+
+@pytest.mark.parametrize("into_header", [0, 100])
+def test_a_tar_that_is_cut_at_a_members_header_is_one_line_and_a_failure(capsys, into_header):
+    with tarfile.open("more.tar", "w") as archive:
+        archive.add("in")
+    with tarfile.open("more.tar") as archive:
+        cut = archive.getmembers()[-1].offset + into_header
+    Path("in/more.tar").write_bytes(Path("more.tar").read_bytes()[:cut])
+    assert run("in", "--flatfile-only") == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "more.tar: the archive is cut short" in line
+
+
+def test_our_table_is_not_read_as_a_record_once_a_spreadsheet_has_saved_it():
+    assert run("in", "--flatfile-only", out="in/out") == 0
+    path = Path("in/out/flatfile.csv")
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert run("in", "--flatfile-only", out="in/out") == 0
+    assert len(flatfile("in/out/flatfile-2.csv")) == 1

@@ -95,7 +95,9 @@ def test_files_of_one_record_share_a_report_and_give_rotd():
 
     whole = results()
     assert run("ST.HNE.sac", "--units", "m/s2") == 0  # one of them alone must not replace the three
-    assert results().items() > whole.items() and len(rows()) == 4
+    assert results().items() > whole.items() and len(rows()) == 1  # but a channel has one row
+    assert run(".", "--units", "m/s2", "--missing", "4:4.5") == 0
+    assert results().items() > whole.items() and len(rows()) == 3
 
 
 def test_a_velocity_sensor_is_exported_as_acceleration_for_structures_and_as_recorded_otherwise():

@@ -66,7 +66,7 @@ def test_writing_gives_the_commands_folder_and_replaces_no_other_result(tmp_path
     np.testing.assert_array_equal(loaded.rotd["rotd50"].draws, results.rotd["rotd50"].draws)
     assert results.write(tmp_path, figures=False) == [report]
     assert results_of(stream(), seed=1).write(tmp_path, figures=False) != [report]
-    assert len(list(csv.DictReader((tmp_path / "summary.csv").read_text().splitlines()))) == 6
+    assert len(list(csv.DictReader((tmp_path / "summary.csv").read_text().splitlines()))) == 3  # the latest
 
 
 def test_a_new_measure_or_spectrum_is_one_entry(tmp_path, monkeypatch):
