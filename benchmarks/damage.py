@@ -3,7 +3,7 @@
     python benchmarks/damage.py FORMATS RECORDS STATIONS
 
 FORMATS holds providers' files and expected.csv, with the damaged ones under incomplete/.
-RECORDS holds complete records; those in quake/ and other/ are damaged here.
+RECORDS holds complete records; those in quake/, stations/ and other/ are damaged here.
 STATIONS holds a folder of raw downloads for each event.
 """
 
@@ -21,7 +21,7 @@ import numpy as np
 from scipy import signal
 
 from lightning_app import InputError, Record, read
-from lightning_app.numerics.damage import find_damage
+from lightning_app.numerics.damage import Origin, find_damage
 from lightning_app.records import Floats, Mask
 
 
@@ -40,7 +40,7 @@ def stored(*folders: Path) -> list[Floats]:
 
 
 def lost(values: Floats) -> Mask:
-    damage = find_damage(values)
+    damage = find_damage(values, origin=Origin(dt_s=0.01))
     return np.isnan(damage.values) | damage.clipped
 
 
@@ -127,6 +127,35 @@ def show_alarms(complete: list[Floats]) -> None:
         print(f"| {name} | {np.count_nonzero(taken)} of {len(taken)} | {max(taken):,} |")
 
 
+def fault_or_loss(values: Floats, dt_s: float = 0.02) -> bool:
+    damage = find_damage(values, origin=Origin(dt_s, "acceleration", raw=True))
+    return bool(damage.fault or np.isnan(damage.values).any() or damage.clipped.any())
+
+
+FILTERS: dict[str, Callable[[Floats], Floats]] = {
+    "Decimated by 2.5": lambda values: signal.resample_poly(values, 2, 5),
+    "Decimated by 5": lambda values: signal.resample_poly(values, 1, 5),
+    "Low-passed at 0.4 of Nyquist": lambda values: signal.sosfilt(signal.butter(6, 0.4, output="sos"), values),
+}
+
+
+def show_filtered(records: list[Record]) -> None:
+    motions, shares = [record.values - record.values.mean() for record in records], (1, 0.5, 0.2, 0.1, 0.05)
+    print(f"\n| Of {len(motions)} accelerograms, called damaged | Not clipped |", end=" ")
+    print(*(f"Clipped at {share:.0%} |" for share in shares[1:]), "\n" + "|---" * (1 + len(shares)) + "|")
+    for name, change in FILTERS.items():
+        levels = np.outer(shares, [np.abs(values).max() for values in motions])
+        counts = [
+            sum(fault_or_loss(change(x.clip(-y, y))) for x, y in zip(motions, row, strict=True)) for row in levels
+        ]
+        print(f"| {name} |", *(f"{count} |" for count in counts))
+    rng, taken = np.random.default_rng(0), 0
+    for values, record in zip(motions, records, strict=True):
+        slow = np.pad(signal.resample_poly(values, 1, round(1 / record.dt_s)), 100)
+        taken += fault_or_loss(slow + 1e-3 * np.abs(slow).max() * rng.normal(size=slow.size), 1.0)
+    print(f"\nAt one sample a second, with faint noise round them, {taken} are called damaged.")
+
+
 def show_speed() -> None:
     noise = signal.lfilter([1], [1, -0.95], np.random.default_rng(0).normal(size=8_640_000))
     print("\n| A day at 100 Hz | CPU seconds | Memory, MB |\n|---|---|---|")
@@ -158,6 +187,7 @@ def main() -> None:
         complete = [*providers_channels(given.formats), *stored(given.records / "other", given.records / "quake")]
         show_detection(complete)
         show_alarms(complete)
+        show_filtered(read([given.records / name for name in ("quake", "stations")]))
     if given.only in (None, "speed"):
         show_speed()
 

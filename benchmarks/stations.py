@@ -3,11 +3,13 @@
 python benchmarks/stations.py STATIONS [FOLDER ...]
 
 The references come from ObsPy's removal of the response, from gmprocess 2.8.0, and from sensors that stand side by
-side. The data belong to the networks BK, CE, HV, NC, NN, NP and UW, and to NIED's KiK-net.
+side. The data belong to the networks AK, BK, CE, CI, HV, NC, NN, NP, TA and UW, and to NIED's KiK-net.
 """
 
 import csv
+import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -15,9 +17,11 @@ from typing import NamedTuple
 import numpy as np
 
 import lightning_app as gapspec
-from lightning_app.analysis.quality.verdict import judge
 
 TOLERANCE = 0.05
+# Model-labelled, from plots and from the accelerometers beside them.
+SATURATED = re.compile(r"HV\.(?!HOVE\.\.HHN).*|BK\.BRIB\.01\.[BH]H[EN]|CI\.(CCC|JRC2|MPM)\.\.BH.|NN\.SBT.*")
+SATURATED_COUNT = 22
 BRIB_PERIODS_S = (0.1, 0.2, 0.3, 1.0)
 BRIB_QUANTITIES = ("PGA", "PGV", "Arias", *(f"PSA {period_s:g} s" for period_s in BRIB_PERIODS_S))
 # The accelerometer's, rotated to north and east.
@@ -37,7 +41,7 @@ def close(what: str, right: float, found: float, tolerance: float = TOLERANCE) -
 
 
 def unreliable(result: gapspec.Result, wanted: bool = True) -> Check:
-    status = judge(result).status
+    status = result.verdict.status
     right = "unreliable" if wanted else "complete"
     return Check(f"{result.record.component} verdict", right, status, status == right)
 
@@ -53,7 +57,8 @@ def spectrum(what: str, periods_s: tuple[float, ...], right: tuple[float, ...], 
 
 def short_period(folder: Path) -> Iterator[Check]:
     periods_s = (0.2, 0.5, 1.0)
-    (result,) = gapspec.reconstruct(folder, periods_s=periods_s)
+    yield unreliable(gapspec.reconstruct(folder)[0])
+    (result,) = gapspec.reconstruct(folder, periods_s=periods_s, detect=False)  # saturated, but its response is known
     yield from spectrum("NN.SBT PSA", periods_s, (3.63e-4, 3.01e-4, 2.32e-4), result.response)
 
 
@@ -138,6 +143,23 @@ def _clipped_beside_an_accelerometer(files: list[Path]) -> Iterator[Check]:
     yield unreliable(results["BHN"])
 
 
+def saturation(stations: Path) -> Iterator[Check]:
+    """Every download is read whole, and then each saturated channel with less of the evidence."""
+    found, sound = Counter[str](), []
+    for folder in sorted({path.parent for path in stations.rglob("*.mseed")}):
+        for record in gapspec.read(folder):
+            if SATURATED.fullmatch(name := record.component):
+                choices = {"with its station": None, "with its instrument": [f"{name[:-1]}?"], "alone": [name]}
+                for label, channels in choices.items():
+                    (chosen,) = (each for each in gapspec.read(folder, channels=channels) if each.component == name)
+                    found[label] += bool(chosen.faults or chosen.clipped.any())
+            elif name != "UW.SP2..BHE":
+                sound.append(not record.faults and not record.lost.any())
+    for label, count in found.items():
+        yield Check(f"Saturated channels found {label}", str(SATURATED_COUNT), str(count), count == SATURATED_COUNT)
+    yield Check("Sound channels that lose nothing", str(len(sound)), str(sum(sound)), all(sound))
+
+
 FOLDERS = {
     "NN.SBT": short_period,
     "BK.VALB": vertical_first,
@@ -145,6 +167,7 @@ FOLDERS = {
     "UW.SP2": side_by_side,
     "hawaii": saturated,
     "pleasant-hill": event,
+    ".": saturation,
 }
 
 if __name__ == "__main__":

@@ -27,6 +27,14 @@ class Segments(NamedTuple):
         return min(starts_s), max(ends_s)
 
 
+class FlaggedBlock(NamedTuple):
+    """A miniSEED block with some of its data quality flags set. It starts at a POSIX time."""
+
+    start_s: float
+    samples: int
+    bits: int
+
+
 @dataclass(frozen=True, eq=False)
 class Channel(Described):
     """One channel as its source stores it. Fields that `Record` has too mean the same here.
@@ -56,6 +64,7 @@ class Channel(Described):
     resampled: bool = False
     traced: bool = False
     segments: Segments | None = None
+    flagged_blocks: tuple[FlaggedBlock, ...] = ()
 
 
 def left_out(name: str, why: str) -> Flag:

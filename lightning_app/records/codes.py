@@ -35,6 +35,7 @@ class Loss(Code):
     CONSTANT_FILL = auto(), "filled with a constant"
     LINEAR_FILL = auto(), "filled with a straight line"
     SHARED_FILL = auto(), "filled where another channel is lost"
+    FLAGGED_PADDING = auto(), "in blocks that the recorder flagged as padded"
     SPIKE = auto(), "in lone spikes"
     GARBAGE = auto(), "in bursts of garbage"
     OVERFLOW = auto(), "garbled where the digitiser overflowed and changed sign"
@@ -49,6 +50,9 @@ class Finding(Code):
     """How a file was read."""
 
     MERGED_OVERLAP = auto(), "stored twice alike, and merged"
+    DOUBTFUL_TIME = auto(), "whose times the recorder flagged as doubtful"
+    FLAGGED_GLITCHES = auto(), "in blocks that the recorder flagged for glitches, where none was found"
+    FLAGGED_IN_WEAK_MOTION = auto(), "in blocks that the recorder flagged as saturated, though they are weak"
     OFF_GRID = auto(), ("A segment starts off the sampling grid by {shift_s:.3g} s ({steps:.2f} of a step) and was "
         "moved to the nearest sample.")
     RESAMPLED = auto(), "The {count:,} samples are unevenly spaced, and were resampled to a step of {dt_s:.6g} s."
@@ -89,8 +93,6 @@ class Finding(Code):
     EVENT_MISFIT = auto(), "The event's origin time, {time}, does not fit the record's."
     SLOW_TRANSIENT = auto(), ("After clipping, the sensor's baseline stepped by {share:.0%} of the peak and swung "
         "slowly back, which spoils periods over {period_s:.2g} s.")
-    LEVEL_CRESTS = auto(), ("Its largest waves all end at about one height, as if it was clipped and then filtered. If "
-        "so, every measure is too low; give the clipping levels with {option:clip}.")
     STORED_FINDING = auto(), "{text}"
 
 
@@ -120,7 +122,7 @@ class Fault(Code):
     """Why a channel does not show the true motion, however its gaps are filled. It gets no values."""
 
     DEAD = auto(), "Every sample has the same value: the channel is dead, or held at its limit."
-    WEAK_COMPONENT = auto(), ("It moves at most {share:.1%} as much as the instrument's other two components: the "
+    WEAK_COMPONENT = auto(), ("It moves only {share:.2%} as much as the instrument's strongest component: the "
         "channel has failed, or its gain is wrong.")
     PINNED = auto(), ("The sensor stayed at its limit for {duration_s:.3g} s at a stretch: it was driven far past its "
         "range.")
@@ -129,8 +131,15 @@ class Fault(Code):
         "and swung slowly back, which is no motion of the ground.")
     SATURATED = auto(), ("The sensor saturated: its baseline stepped by {share:.0%} of the peak and swung slowly back."
         + _NO_PLATEAU)
-    AT_FULL_SCALE = auto(), ("The sensor saturated: its largest waves all end near the digitiser's full scale."
-        + _NO_PLATEAU)
+    LONG_AT_LIMIT = auto(), ("The seismometer was at its own limit for {duration_s:.3g} s in all, and such a sensor is "
+        "wrong between its plateaus too.")
+    FILTERED_CLIPPING = auto(), ("The sensor saturated: its largest waves all end at about one level." + _NO_PLATEAU)
+    AT_FULL_SCALE = auto(), ("The seismometer saturated: it reaches {peak_mm_s:.3g} mm/s, where its range and the "
+        "digitiser's end." + _NO_PLATEAU)
+    SHORT_OF_ACCELEROMETER = auto(), ("The seismometer saturated: it agrees with {instrument} in weak motion, but that "
+        "accelerometer's peak velocity is at least {factor:.1f} times as large.")
+    FLAGGED_SATURATED = auto(), "in blocks that the recorder flagged as saturated, where no plateau shows what was lost"
+    PROVIDER_PROBLEM = auto(), "The provider says that this record has a problem; see the comments in its file."
     SATURATED_LIKE_SIBLING = auto(), "It reaches the level at which {channel} saturated, with no plateau."
     DECIMATED_COPY = auto(), "It is a decimated copy of {channel}, which is clipped; use that channel instead."
     IMPOSSIBLE_PEAK = auto(), "A peak of {peak:,.0f} {units} is no ground motion: the gain or the units must be wrong."

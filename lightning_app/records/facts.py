@@ -69,6 +69,7 @@ class Sensor(_Facts):
         flat_above_hz: For a short-period sensor whose response is not known, where its sensitivity begins to hold.
         transient_below_hz: For a seismometer that saturated, the frequency below which its slow swing hides the ground.
         offset_removed: What was subtracted from the digitiser's counts, in the record's units.
+        count_size: What one of those counts is worth, in the same units.
     """
 
     azimuth_deg: float | None = None
@@ -79,6 +80,7 @@ class Sensor(_Facts):
     flat_above_hz: float | None = None
     transient_below_hz: float | None = None
     offset_removed: float | None = None
+    count_size: float | None = None
 
     @property
     def position(self) -> dict[str, float | None]:

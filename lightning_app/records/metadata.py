@@ -26,7 +26,9 @@ KEYS = {
         **{"station_latitude": "latitude_deg", "station_longitude": "longitude_deg"},
         "station_elevation_m": "elevation_m",
     },
-    "sensor": {name: name for name in ("location", "flat_above_hz", "transient_below_hz", "offset_removed")},
+    "sensor": {
+        name: name for name in ("location", "flat_above_hz", "transient_below_hz", "offset_removed", "count_size")
+    },
 }
 _SHOWN = {datetime: datetime.isoformat, Input: lambda used: used.file, bool: lambda raw: "uncorrected" * raw}
 _PARSED: dict[str, Any] = {

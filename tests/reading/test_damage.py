@@ -237,8 +237,8 @@ def test_a_decimated_copy_is_known_by_its_transient(tmp_path, scale):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_decimated_copy_is_known_by_its_crests(seed):
     copy = signal.resample_poly((quake(seed) * 6 * RAIL).clip(-RAIL, RAIL), 2, 5)
-    assert "full scale" in read(trace(copy, "BNN", 40))[0].faults[0]
-    assert "one height" in read(trace(copy / 1000, "BNN", 40))[0].findings[-1]
+    for record in *read(trace(copy, "BNN", 40)), *read(trace(copy / 1000, "BNN", 40)), searched(copy / RAIL):
+        assert "at about one level" in record.faults[0]
 
 
 @pytest.mark.parametrize("last_hz", [2, 15])
@@ -310,6 +310,33 @@ def test_a_component_that_barely_moves_has_failed(weak, share, trusted):
     traces = [trace(quake(seed) * 1e6 * (share if end == weak else 1), f"BH{end}") for seed, end in enumerate("ENZ")]
     assert [record.component[-1] for record in read(Stream(traces)) if record.faults] == ([] if trusted else [weak])
     assert not any(record.faults for record in read(Stream(traces), detect=False))
+
+
+@pytest.mark.parametrize(
+    ("shares", "failed"),
+    [
+        ({"E": 1 / 1600, "N": 1 / 600, "Z": 0.3}, "EN"),
+        ({"E": 0, "N": 1 / 600, "Z": 0.3}, "EN"),
+        ({"E": 1, "N": 1e-3, "Z": 1e-3}, "NZ"),
+        ({"E": 1, "N": 1e-3}, "N"),
+        ({"E": 0.05, "N": 0.05, "Z": 1}, ""),  # a floor that bounces
+    ],
+)
+def test_one_working_component_shows_that_the_others_have_failed(shares, failed):
+    traces = [trace(quake(seed) * 1e6 * share, f"HN{end}") for seed, (end, share) in enumerate(shares.items())]
+    assert "".join(record.component[-1] for record in read(Stream(traces)) if record.faults) == failed
+
+
+@pytest.mark.slow
+@given(seeds, st.sampled_from([1, 2, 5]), st.booleans(), st.sampled_from([0.01, 1e-4]))
+def test_an_earthquake_in_a_few_slow_samples_is_no_garbage_but_a_spike_is(seed, rate_hz, filtered, noise):
+    motion = np.pad(quake(seed), 10_000)
+    slow = signal.resample_poly(motion, rate_hz, 100) if filtered else motion[:: 100 // rate_hz]
+    counts = 1e6 * (slow / np.abs(slow).max() + noise * np.random.default_rng(seed).normal(size=slow.size))
+    (record,) = read(trace(counts, "LNE", rate_hz))
+    assert not record.lost.any() and not record.faults
+    counts[40] = 1e8
+    assert np.flatnonzero(read(trace(counts, "LNE", rate_hz))[0].lost).tolist() == [40]
 
 
 @pytest.mark.parametrize("fill", [0, "latest", "interpolate"])

@@ -350,6 +350,34 @@ def test_a_writers_small_miscount_is_reported(read_text, text, sizes, finding):
     assert [record.values.size for record in records] == sizes and finding in records[0].findings[-1]
 
 
+def with_integer(text, first_line, number, value, per_line, width):
+    lines, (row, column) = text.split("\n"), divmod(number - 1, per_line)
+    line = lines[first_line + row]
+    lines[first_line + row] = f"{line[: column * width]}{value:{width}d}{line[(column + 1) * width :]}"
+    return "\n".join(lines)
+
+
+def rated(quality):
+    return asa().replace("UNIDADES", f"CALIDAD DEL ACELEROGRAMA:\n{quality}\nUNIDADES")
+
+
+@pytest.mark.parametrize(
+    ("text", "trusted"),
+    [
+        (with_integer(cosmos(), 5, 76, 2, 10, 8), False),
+        (with_integer(cosmos(), 5, 76, 1, 10, 8), True),
+        (with_integer(smc(), 11, 18, 1, 8, 10), False),
+        (rated("UN ACELEROGRAMA NO\nCONFIABLE"), False),
+        (rated("REGISTRO INCOMPLETO AL FINAL"), True),
+    ],
+    ids=["COSMOS", "COSMOS, mended", "SMC", "ASA", "ASA, cut"],
+)
+def test_a_record_that_its_provider_distrusts_is_not_trusted(read_text, text, trusted):
+    assert all(bool(record.faults) != trusted for record in read_text(text))
+    as_it_is = read_text(text, detect=False)[0]
+    assert not as_it_is.faults and (trusted or "provider" in as_it_is.findings[0])
+
+
 def test_start_times_that_need_thought(read_text):
     assert read_text(asa("23:58:02.7", "00:00:01"))[0].start_time == datetime(2019, 7, 29, 0, 0, 1, tzinfo=UTC)
     assert read_text(renadic(trigger="1/1/1980 0:00:00.000"))[0].start_time is None

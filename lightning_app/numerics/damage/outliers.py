@@ -58,9 +58,12 @@ def _jumped_to(values: Floats, level: float) -> bool:
     return bool(np.mean(leap > ABRUPT * nearby.max(axis=(0, 2))) > 0.5)
 
 
-def bursts(values: Floats) -> Mask:
-    """Spikes and short stretches that begin and end abruptly, and tower over the samples round them and all others."""
-    starts, stops, height, pace = _abrupt_stretches(values)
+def bursts(values: Floats, brief_events: bool = False) -> Mask:
+    """Spikes and short stretches that begin and end abruptly, and tower over the samples round them and all others.
+
+    True `brief_events` tower too, but they die away. Beside them, garbage must tower in its first and last step.
+    """
+    starts, stops, height, pace = _abrupt_stretches(values, TOWERING if brief_events else ABRUPT)
     suspect = height > TOWERING_FAR_OUT * pace
     starts, stops, towering = starts[suspect], stops[suspect], (height > TOWERING * pace)[suspect]
     found, sound = np.zeros(values.size, bool), np.ones(values.size, bool)
@@ -80,7 +83,7 @@ def bursts(values: Floats) -> Mask:
     return found
 
 
-def _abrupt_stretches(values: Floats) -> tuple[Indices, Indices, Floats, Floats]:
+def _abrupt_stretches(values: Floats, least_leap: float) -> tuple[Indices, Indices, Floats, Floats]:
     """Each rough stretch between a leap and a leap back: its start, its stop, its height and the pace round it."""
     steps = np.abs(np.diff(values, prepend=values[0], append=values[-1]))  # steps[i] leads to sample i
     pace_before = np.r_[0, levels.largest_so_far(steps[:-1], NEIGHBOURS)]
@@ -101,7 +104,7 @@ def _abrupt_stretches(values: Floats) -> tuple[Indices, Indices, Floats, Floats]
     first_is_garbage, last_is_garbage = np.abs(values[[0, -1], None] - level) > IN_A_BURST * height
     leap_in = np.where((starts == 0) & first_is_garbage, height, steps[starts])
     leap_out = np.where((stops == values.size) & last_is_garbage, height, steps[stops])
-    abrupt = np.minimum(leap_in, leap_out) > ABRUPT * pace
+    abrupt = np.minimum(leap_in, leap_out) > least_leap * pace
     rough = np.maximum(steps[inside].max(axis=1), steps[stops]) > ROUGH * height
     kept = abrupt & rough
     return starts[kept], stops[kept], height[kept], pace[kept]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lightning_app.numerics.damage.levels import ENOUGH, FAINT, STAY
+from lightning_app.numerics.damage.levels import FAINT, STAY
 from lightning_app.records import Floats, Mask, spans
 
 FULL_SCALE = 2.0**23  # counts: a broadband sensor's range is matched to a 24-bit digitiser's
@@ -30,9 +30,6 @@ RINGING_ROUGHNESS, ROUND_RINGING = 2.3, 4  # ringing is so much rougher than so 
 PINNED_S, PINNED_CYCLES = 1.0, 5  # a plateau longer than both hides too much to draw
 FAR_PAST = 0.5  # of the peak: a transient larger than this swamps the motion
 PINNED_SAMPLES = 10  # at low rates, fewer may be a crest
-CREST_BANDS = (0.2, 0.3)  # of the peak: how level a filter leaves clipped crests; the wider allows for its overshoot
-CROWDING_SIGMAS = 3  # Poisson's, between the counts of crests in such a band and in the next
-FEWEST_LOWER_WAVES, UNEVEN_WAVES = 3, 0.2  # shaking has lower waves too, and lengths that change by this share
 
 
 @dataclass(frozen=True)
@@ -151,23 +148,3 @@ def longest_pinned_s(values: Floats, clipped: Mask, dt_s: float) -> float:
     slope, bend = np.nansum(steps**2), np.nansum(np.diff(steps) ** 2)
     cycle_s = 2 * np.pi * dt_s * np.sqrt(slope / bend) if bend else np.inf
     return longest_s if longest_s > PINNED_CYCLES * cycle_s else 0.0
-
-
-def crests_crowd(values: Floats, clipped: Mask) -> bool:
-    """Whether far more unclipped waves end near the peak than a little lower, as no shaking's do.
-
-    That is all that is left of clipping once a filter has rounded it off.
-    """
-    known = ~np.isnan(values)
-    centred = values[known] - np.median(values[known][:: 1 + known.size // ENOUGH])
-    starts = np.flatnonzero(np.diff(centred > 0, prepend=centred[0] <= 0))
-    heights = np.maximum.reduceat(np.abs(centred), starts) / np.abs(centred).max()
-    heights[np.logical_or.reduceat(clipped[known], starts)] = 0
-    bands = (np.histogram(heights, [1 - 2 * width, 1 - width, 1])[0] for width in CREST_BANDS)
-    crowded = any(top - below > CROWDING_SIGMAS * np.sqrt(top + below) for below, top in bands)
-    high = 1 - min(CREST_BANDS)
-    if not crowded or np.count_nonzero((heights > high / 2) & (heights < high)) < FEWEST_LOWER_WAVES:
-        return False
-    # A tone or a sweep has level crests too, but each wave is as long as the last.
-    lengths = np.diff(starts, append=centred.size)[heights > high]
-    return bool(np.quantile(np.abs(np.diff(lengths)), 0.75) > max(1, UNEVEN_WAVES * np.median(lengths)))

@@ -8,6 +8,7 @@ import numpy as np
 from lightning_app.numerics.damage import saturation
 from lightning_app.numerics.damage.clipping import NO_RAIL, Clip, find_rails
 from lightning_app.numerics.damage.fills import constant_fills, lulls, padding, straight_fills
+from lightning_app.numerics.damage.filtered_clipping import filtered_clipping_level
 from lightning_app.numerics.damage.outliers import bursts, markers
 from lightning_app.numerics.damage.overflow import wrapped_round
 from lightning_app.numerics.damage.resting import Rest, find_rest, is_direction
@@ -17,6 +18,7 @@ from lightning_app.records import Fault, Flag, Floats, Loss, Mask, Quantity, spa
 
 FEWEST_SAMPLES = 10  # in which a pattern can be told from chance
 SHORTEST_RESAMPLED_FILL = 50  # samples; interpolation draws a chance repeat out to tens of them
+SLOW_DT_S = 0.1  # at longer steps, a whole earthquake may take no more samples than a burst of garbage
 NEARLY_ALL = 0.9  # of a range or a count, which leaves room for noise on a plateau
 MANY_ON_A_LEVEL = 1000  # samples; with fewer, the search for a slope costs little
 CLEARLY_MORE = 1.05  # a slope has one more parameter, and so always catches a few more samples
@@ -52,7 +54,6 @@ class Damage:
         markers: The values that were found to stand for lost samples.
         slope: How much the rails rise with each sample.
         transient: What a seismometer's baseline did after it saturated.
-        level_crests: Whether the largest waves end at one height, though no rail accounts for it.
         fault: Why the channel cannot be trusted.
     """
 
@@ -62,7 +63,6 @@ class Damage:
     markers: Sequence[float] = ()
     slope: float = 0.0
     transient: Transient | None = None
-    level_crests: bool = False
     fault: Flag | None = None
 
     @property
@@ -105,7 +105,7 @@ def find_damage(values: Floats, rails: Clip | None = None, origin: Origin | None
     if not _varies(damage.observed) or (origin.quantity == "unknown" and is_direction(damage.observed)):
         return damage
     damage.lose(Loss.PADDING, damage.placed(padding(damage.observed, origin.raw)))
-    overflowed = _lose_garbage(damage)
+    overflowed = _lose_garbage(damage, origin)
     if not _varies(damage.observed):
         return damage
     _find_rails_and_fills(damage, origin)
@@ -118,10 +118,10 @@ def _varies(observed: Floats) -> bool:
     return observed.size >= FEWEST_SAMPLES and bool(np.ptp(observed))
 
 
-def _lose_garbage(damage: Damage) -> bool:
+def _lose_garbage(damage: Damage, origin: Origin) -> bool:
     """Take out bursts and undo an overflow. Returns whether there was one."""
     observed = damage.observed
-    garbage = bursts(observed)
+    garbage = bursts(observed, brief_events=origin.quantity != "unknown" and origin.dt_s > SLOW_DT_S)
     # Garbage often spans the digitiser's whole range, but only in an overflow does the signal itself get there.
     sound = observed[~garbage]
     gets_there = np.abs(sound).max() >= NEARLY_ALL * np.abs(observed).max()
@@ -192,10 +192,9 @@ def _judge_the_sensor(damage: Damage, origin: Origin, overflowed: bool) -> None:
     if is_seismometer:
         damage.transient = saturation.find_transient(damage.values, origin.dt_s, clipped=damage.rails is not None)
     uneven = not damage.slope and any(np.ptp(damage.values[side]) for side in damage.beyond if side.any())
-    damage.level_crests = (
-        origin.raw and (uneven or not clipped.any()) and saturation.crests_crowd(damage.values, clipped)
-    )
     damage.fault = _fault(damage, clipped, origin, overflowed)
+    if not damage.fault and (uneven or not clipped.any()):
+        damage.fault = _fault_without_flat_plateaus(damage.values, clipped, origin.dt_s, is_seismometer)
     if not damage.fault and is_seismometer and clipped.any():
         rung = saturation.ringing(damage.values, clipped, origin.dt_s, damage.transient is not None)
         damage.lose(Loss.RINGING, rung)
@@ -213,6 +212,12 @@ def _fault(damage: Damage, clipped: Mask, origin: Origin, overflowed: bool) -> F
             return Flag(Fault.OVERDRIVEN, {"share": transient.share})
         if not clipped.any():
             return Flag(Fault.SATURATED, {"share": transient.share})
-    if damage.level_crests and saturation.reaches_full_scale(damage.values):
-        return Flag(Fault.AT_FULL_SCALE)
     return None
+
+
+def _fault_without_flat_plateaus(values: Floats, clipped: Mask, dt_s: float, is_seismometer: bool) -> Flag | None:
+    """A digitiser's limit is flat. One that is not is the sensor's own, or was filtered."""
+    clipped_s = float(clipped.sum() * dt_s)
+    if is_seismometer and clipped_s > saturation.PINNED_S and saturation.reaches_full_scale(values):
+        return Flag(Fault.LONG_AT_LIMIT, {"duration_s": clipped_s})
+    return Flag(Fault.FILTERED_CLIPPING) if filtered_clipping_level(values, clipped) else None

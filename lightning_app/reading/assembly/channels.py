@@ -12,6 +12,7 @@ from lightning_app.numerics.damage import Damage
 from lightning_app.reading.assembly.damage import damage_flags, damage_in, with_limits
 from lightning_app.reading.assembly.grid import Grid, lay_out
 from lightning_app.reading.assembly.plausibility import size_fault
+from lightning_app.reading.assembly.providers import with_providers_flags
 from lightning_app.reading.channel import Channel, left_out
 from lightning_app.reading.companions.events import with_event
 from lightning_app.reading.options import Options, nothing_inside
@@ -84,7 +85,8 @@ def _record(channel: Channel, grid: Grid, dt_s: float, name: str, options: Optio
         flags += _compared_with_header(known - offset, abs(channel.stated_peak))
     if channel.unit not in (UNKNOWN, unit) and channel.unit.dimension == "unknown":
         flags.append(Flag(Finding.UNITS_OVERRULED, {"stated": channel.unit.label, "given": options.units}))
-    sensor = channel.sensor | Sensor(offset_removed=offset * unit.scale or None)
+    count_size = abs(unit.scale) if channel.digitiser_counts else None
+    sensor = channel.sensor | Sensor(offset_removed=offset * unit.scale or None, count_size=count_size)
     source = replace(channel.source, uncovered_samples=int(grid.uncovered.sum()))
     record = Record(
         values=(damage.values - offset) * unit.scale,
@@ -96,8 +98,8 @@ def _record(channel: Channel, grid: Grid, dt_s: float, name: str, options: Optio
         start_time=channel.start_time and channel.start_time + timedelta(seconds=grid.first * dt_s),
         **replace(channel, sensor=sensor, source=source, flags=tuple(flags)).description,
     )
-    record = record.flagged(*channel.flags, *size_fault(record, unit.scale if channel.digitiser_counts else None))
-    return with_limits(record, damage, offset, unit.scale)
+    record = with_limits(record.flagged(*channel.flags, *size_fault(record)), damage, offset, unit.scale)
+    return with_providers_flags(record, channel.flagged_blocks, grid.first, options.detect)
 
 
 def _at_one_gain(damage: Damage, grid: Grid, changes: Sequence[tuple[int, float]], demeaned: bool) -> Damage:

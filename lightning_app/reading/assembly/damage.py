@@ -60,8 +60,6 @@ def damage_flags(damage: Damage, grid: Grid, dt_s: float, fill_value: float | No
     flags = [Flag.of_samples(code, mask, dt_s, grid.first, **quoted) for code, mask, quoted in marks if mask.any()]
     if (transient := damage.transient) and not damage.fault:
         flags.append(Flag(Finding.SLOW_TRANSIENT, {"share": transient.share, "period_s": 1 / transient.below_hz}))
-    if damage.level_crests and not damage.fault:
-        flags.append(Flag(Finding.LEVEL_CRESTS))
     return flags
 
 

@@ -12,8 +12,7 @@ SEISMIC_RATE_HZ = 200.0  # shocks are sampled faster than this, and the limits g
 STEPS = {"acceleration": (1e-12, 0.5), "velocity": (1e-14, 0.01)}
 
 
-def size_fault(record: Record, count_si: float | None) -> tuple[Flag, ...]:
-    """`count_si` is what a count is worth, for a record that was stored in counts."""
+def size_fault(record: Record) -> tuple[Flag, ...]:
     quantity, known = record.quantity, record.values[~record.missing]
     if quantity not in STEPS or record.units != SI_UNITS[quantity] or not known.size:
         return ()
@@ -23,6 +22,6 @@ def size_fault(record: Record, count_si: float | None) -> tuple[Flag, ...]:
         size, units = (peak / G_M_S2, "g") if quantity == "acceleration" else (peak, "m/s")
         return (Flag(Fault.IMPOSSIBLE_PEAK, {"peak": size, "units": units}),)
     finest, coarsest = STEPS[quantity]
-    if count_si is not None and not finest < abs(count_si) < coarsest:
-        return (Flag(Fault.IMPOSSIBLE_GAIN, {"step": abs(count_si), "units": record.units}),)
+    if (step := record.sensor.count_size) and not finest < step < coarsest:
+        return (Flag(Fault.IMPOSSIBLE_GAIN, {"step": step, "units": record.units}),)
     return ()

@@ -5,24 +5,30 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lightning_app.numerics.damage.levels import Indices, quantum
+from lightning_app.numerics.damage.levels import ABRUPT, NEAREST, Indices, quantum
 from lightning_app.numerics.damage.saturation import shoulders
-from lightning_app.reading.companions.calibration import SHORT_PERIOD_BANDS
+from lightning_app.reading.assembly.saturation import as_recorded, with_saturation
 from lightning_app.reading.options import Options
 from lightning_app.records import Fault, Flag, Floats, Loss, Mask, Record, Recording, Station, spans
 from lightning_app.records.grouping import Label
+from lightning_app.records.orientation import horizontals
 
-SHORTEST_SHARED_FILL, FLANK = 5, 32  # samples
+SHORTEST_SHARED_FILL, FLANK = 5, 32  # samples: fewer repeat by chance; and those that show how often they do
+SHARED_FILL_CHANCE = 1e-4  # that a sound channel stays still in any one of another's gaps
+ONE_STEP = 1.01  # of the resolution, with room for arithmetic
 GAINS_DIFFER = 0.02  # between the components of one sensor, and so do their rails once they are calibrated
-FILTERED_PEAKS_DIFFER = 0.07  # between channels that were clipped alike and then filtered
 # The least that a component moves, as a share of both others. Buildings sway far more than they bob.
 LEAST_HORIZONTAL, LEAST_VERTICAL = 1 / 20, 1 / 200
+BESIDE_ONE = 0.4  # of those shares, where only one other component is there or moves: one may resonate, but hardly two
+FEWEST_SHARED = 100  # samples in which to compare the components
 
 
 def checked(station: Station, options: Options) -> Station:
     """Each channel with what the others of its instrument and its sensor show about it."""
-    if len(station.channels) < 2 or not options.detect:
+    if not options.detect:
         return station
+    if len(station.channels) == 1:
+        return with_saturation(station)
     first = 0 if options.start is None else None
     amended: list[Record] = []
     for recording in station:
@@ -30,27 +36,8 @@ def checked(station: Station, options: Options) -> Station:
         if options.clip is None:
             limits = [limit for record in records for limit in _limits(record)]
             records = [_with_shared_rails(record, limits, first) for record in records]
-        records = [_with_shared_saturation(record, records) for record in records]
-        amended += _with_weak_component(Recording(tuple(records)))
-    return station.with_channels(_with_decimated_copies(amended))
-
-
-def is_saturated(record: Record) -> bool:
-    return record.clip is not None or record.sensor.transient_below_hz is not None
-
-
-def is_decimated_copy(slow: Label, fast: Label) -> bool:
-    """Whether by their SEED codes two channels are of one sensor at one time, and the first has the lower rate."""
-    if not (slow.has_seed_id and fast.has_seed_id and slow.sensor and fast.sensor and slow.span_s and fast.span_s):
-        return False
-
-    def sensor(label: Label) -> tuple[object, ...]:
-        # EH and BH are two seismometers, but EN and BN one accelerometer.
-        short_period = label.sensor[0] in SHORT_PERIOD_BANDS and label.sensor[1] == "H"
-        return label.network, label.station, label.location, label.component[-2:], short_period
-
-    overlap = slow.span_s[0] < fast.span_s[1] and fast.span_s[0] < slow.span_s[1]
-    return slow.dt_s > fast.dt_s and overlap and sensor(slow) == sensor(fast)
+        amended += _with_dead_components(Recording(tuple(records)))
+    return with_saturation(station.with_channels(amended))
 
 
 def _with_shared_fills(recording: Recording, first: int | None) -> list[Record]:
@@ -72,31 +59,26 @@ def _filled(values: Floats, gaps: Indices) -> Mask:
     gaps = gaps[~np.isnan(values[gaps[:, 0] + 2])]
     if not gaps.size or not np.nanmax(values) > np.nanmin(values):
         return filled
-    rounding = 1.01 * quantum(values[~np.isnan(values)], values[gaps[:, 0] + 2])
-    begins_straight = np.abs(np.diff(values[gaps[:, :1] + np.arange(4)], 2)).max(axis=1) <= 2 * rounding
+    rounding = ONE_STEP * quantum(values[~np.isnan(values)], values[gaps[:, 0] + 2])
+    begins_straight = np.abs(np.diff(values[gaps[:, :1] + np.arange(NEAREST)], 2)).max(axis=1) <= 2 * rounding
     for (start, stop), tolerance in zip(gaps[begins_straight], rounding[begins_straight], strict=True):
         inside = values[start:stop]
         flanks = [values[max(0, start - FLANK) : start][::-1], values[stop : stop + FLANK]]
-        flanks = [known for flank in flanks if (known := flank[~np.isnan(flank)]).size >= 4]
+        flanks = [known for flank in flanks if (known := flank[~np.isnan(flank)]).size >= NEAREST]
         if not flanks:
             continue
         if np.ptp(inside) == 0:
             repeat = max(1 / FLANK, *(np.mean(np.diff(flank) == 0) for flank in flanks))
-            ends_with_the_gap = all((flank[:4] != inside[0]).any() for flank in flanks)
-            filled[start:stop] |= ends_with_the_gap and len(gaps) * repeat ** (inside.size - 1) < 1e-4
+            ends_with_the_gap = all((flank[:NEAREST] != inside[0]).any() for flank in flanks)
+            filled[start:stop] |= ends_with_the_gap and len(gaps) * repeat ** (inside.size - 1) < SHARED_FILL_CHANCE
         elif inside.size >= FLANK / 2 and _bow(inside) <= tolerance:
-            filled[start:stop] |= all(_bow(flank[: inside.size]) > 3 * tolerance for flank in flanks)
+            filled[start:stop] |= all(_bow(flank[: inside.size]) > ABRUPT * tolerance for flank in flanks)
     return filled
 
 
 def _bow(values: Floats) -> float:
     """How far values stray from the line between their ends."""
     return float(np.abs(values - np.linspace(values[0], values[-1], values.size)).max())
-
-
-def _as_recorded(record: Record) -> Floats:
-    """The values from the digitiser's own zero, about which its rails are even."""
-    return record.values + (record.sensor.offset_removed or 0.0)
 
 
 def _range_of(record: Record) -> tuple[str, str]:
@@ -118,7 +100,7 @@ def _limits(record: Record) -> Iterator[_Limit]:
     if record.clip is None or record.clip_slope_per_s:
         return
     for beyond in (record.values <= record.clip[0], record.values >= record.clip[1]):
-        if (heights := np.abs(_as_recorded(record)[beyond])).size:
+        if (heights := np.abs(as_recorded(record)[beyond])).size:
             exact = not np.ptp(heights) and not record.sensor.offset_removed
             # Columns of a table may hold anything, so only a rail's very value is evidence there.
             slack = 1e-9 if exact or record.quantity == "unknown" else GAINS_DIFFER
@@ -132,7 +114,7 @@ def _with_shared_rails(record: Record, limits: Sequence[_Limit], first: int | No
         return record
     rails = list(record.clip or (-np.inf, np.inf))
     for end, side in enumerate((-1, 1)):
-        heights = side * _as_recorded(record)
+        heights = side * as_recorded(record)
         peak = np.nanmax(heights)
         for limit in limits:
             if np.isinf(rails[end]) and limit.inner * (1 - limit.slack) <= peak <= limit.outer * (1 + limit.slack):
@@ -156,52 +138,25 @@ def _without(record: Record, lost: Mask, cause: Loss, first: int | None) -> Reco
     return replace(record, values=np.where(lost, np.nan, record.values)).flagged(flag)
 
 
-def _with_shared_saturation(record: Record, siblings: Sequence[Record]) -> Record:
-    """Where filtering has left no plateau, a saturated channel's peak still shows where the sensor's range ends."""
-    if record.clip or record.faults or record.missing.all():
-        return record
-    for other in siblings:
-        if other.faults and other.sensor.transient_below_hz and _range_of(other) == _range_of(record):
-            peak, limit = (np.nanmax(np.abs(_as_recorded(channel))) for channel in (record, other))
-            if abs(peak / limit - 1) < FILTERED_PEAKS_DIFFER:
-                return record.flagged(Flag(Fault.SATURATED_LIKE_SIBLING, {"channel": other.component}))
-    return record
-
-
-def _with_weak_component(recording: Recording) -> list[Record]:
-    """The ground never moves along one axis far less than along both others, so such a channel has failed."""
+def _with_dead_components(recording: Recording) -> list[Record]:
+    """The ground never moves far less along one axis than along the others, so such a channel has failed."""
     records = list(recording)
-    is_triad = len(records) == 3 and len(set(map(_range_of, records))) == 1 and records[0].quantity != "unknown"
-    if not is_triad or not Label.of(records[0]).sensor or any(record.faults for record in records):
+    working = [record for record in records if not record.faults]
+    is_one_sensor = Label.of(records[0]).sensor or (records[0].site.station and horizontals(records))
+    is_motion = len(set(map(_range_of, records))) == 1 and records[0].quantity != "unknown"
+    if not (is_one_sensor and is_motion and 2 <= len(working) <= len(records) <= 3):
         return records
-    steps = np.diff([record.values[part] for record, part in zip(records, recording.overlap, strict=True)])
+    overlap = Recording(tuple(working)).overlap
+    steps = np.diff([record.values[part] for record, part in zip(working, overlap, strict=True)])
     shared: Mask = ~np.isnan(steps).any(axis=0)
-    if shared.sum() < 100:
+    if shared.sum() < FEWEST_SHARED:
         return records
-    motion = np.array([row[shared].std() for row in steps])
-    weakest, middle, _ = motion.argsort()
-    record, dip_deg = records[weakest], records[weakest].sensor.dip_deg
-    horizontal = record.component[-1] in "NE" if dip_deg is None else abs(dip_deg) < 45
-    if motion[weakest] < motion[middle] * (LEAST_HORIZONTAL if horizontal else LEAST_VERTICAL):
-        records[weakest] = record.flagged(Flag(Fault.WEAK_COMPONENT, {"share": motion[weakest] / motion[middle]}))
+    motion = steps[:, shared].std(axis=1)
+    for index, record in enumerate(working):
+        others, dip_deg = np.delete(motion, index), record.sensor.dip_deg
+        horizontal = record.component[-1] in "NE" if dip_deg is None else abs(dip_deg) < 45
+        usual = max(others.min() if others.size > 1 else 0, BESIDE_ONE * others.max())
+        if motion[index] < usual * (LEAST_HORIZONTAL if horizontal else LEAST_VERTICAL):
+            fault = Flag(Fault.WEAK_COMPONENT, {"share": motion[index] / others.max()})
+            records[records.index(record)] = record.flagged(fault)
     return records
-
-
-def _with_decimated_copies(records: list[Record]) -> list[Record]:
-    """Filtering spreads a plateau over its neighbours and rounds it off, so the copy's losses cannot be marked."""
-    saturated, checked = list(filter(is_saturated, records)), []
-    for record in records:
-        for other in saturated:
-            if is_decimated_copy(label := Label.of(record), Label.of(other)) and _saturates_during(other, label):
-                record = record.flagged(Flag(Fault.DECIMATED_COPY, {"channel": other.component}))
-        checked.append(record)
-    return checked
-
-
-def _saturates_during(record: Record, other: Label) -> bool:
-    if not record.clipped.any():
-        return bool(record.faults)
-    own_span_s, span_s = Label.of(record).span_s, other.span_s
-    assert own_span_s and span_s
-    times_s = own_span_s[0] + record.time_s[record.clipped]
-    return bool(((times_s >= span_s[0]) & (times_s < span_s[1])).any())

@@ -7,7 +7,7 @@ from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats import fields
 from lightning_app.reading.formats.blocks import fixed_values, left_over
 from lightning_app.reading.formats.fields import REAL, UNREAD, need, real_of, text_of
-from lightning_app.records import Event, Finding, Flag, InputError, Sensor, Site, Source, direction
+from lightning_app.records import Event, Fault, Finding, Flag, InputError, Sensor, Site, Source, direction
 
 SIGNATURE = re.compile(r"(.*\n){0,12} *ARCHIVO EST.NDAR DE ACELERACI", re.IGNORECASE)
 WIDTH = 10
@@ -24,7 +24,10 @@ def parse(text: str) -> list[Channel]:
     peaks_gal = _each_channel(r"ACEL\. MAX\. *\(Gal\)", header)
     unit = fields.motion_unit(need(r"^UNIDADES DE LOS DATOS *: *([^\s(]+)", header, "units")[1])
     flags = left_over(lines, top + max(counts))
-    if re.search(r"INCOMPLETO|NO CONFIABLE", header.partition("CALIDAD DEL")[2], re.IGNORECASE):
+    quality = " ".join(header.partition("CALIDAD DEL")[2].upper().split())
+    if re.search(r"INCOMPLETO EN SU PARTE INTENSA|NO CONFIABLE", quality):
+        flags += (Flag(Fault.PROVIDER_PROBLEM),)
+    elif "INCOMPLETO" in quality:
         flags += (Flag(Finding.PROVIDER_WARNING),)
     origin_time, start_time = _times(header)
     event = Event(

@@ -7,11 +7,13 @@ from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats import fields
 from lightning_app.reading.formats.blocks import fixed_values, line_at, sections
 from lightning_app.reading.formats.fields import SPECTRUM, UNREAD, need, real_of, text_of
-from lightning_app.records import Direction, Event, Floats, InputError, Sensor, Site, Source, direction, level
+from lightning_app.records import Event, Fault, Flag, Floats, InputError, Sensor, Site, Source
+from lightning_app.records.directions import Direction, direction, level
 from lightning_app.records.units import COUNTS, G_M_S2, Unit
 
 SIGNATURE = re.compile(r".*\(Format v\d+\.\d+ with +\d+ text lines", re.IGNORECASE)
 UNKNOWN = -999
+UNFIXED_PROBLEM = 2  # in integer 76
 DIPS_DEG = {400: -90.0, 401: 90.0, 402: -90.0}  # the codes for up, down, and vertical with no sense given
 
 
@@ -73,6 +75,7 @@ def _channel(lines: list[str], top: int) -> tuple[Channel, int]:
             **(_direction(integers) or direction(component)),
         ),
         source=Source("COSMOS", corrected=corrected, **band),
+        flags=(Flag(Fault.PROVIDER_PROBLEM),) if UNFIXED_PROBLEM in integers[75:76] else (),
     )
     return channel, end + 1
 

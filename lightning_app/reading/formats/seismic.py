@@ -5,12 +5,13 @@ import re
 import struct
 import warnings
 from collections import defaultdict
+from dataclasses import replace
 
 import obspy
 from obspy.io.mseed import InternalMSEEDWarning
 from obspy.io.mseed.util import get_record_information
 
-from lightning_app.reading.channel import Channel
+from lightning_app.reading.channel import Channel, FlaggedBlock
 from lightning_app.reading.formats.traces import from_traces
 from lightning_app.reading.options import Options
 from lightning_app.records import CutShort, Finding, Flag, InputError
@@ -31,7 +32,7 @@ def parse(content: bytes, options: Options) -> list[Channel]:
         except Exception as error:  # each of ObsPy's readers fails in its own way
             raise _refusal(content, error) from None
         is_mseed = any(trace.stats._format == "MSEED" for trace in stream)
-        block_starts = _block_starts(content) if is_mseed else {}
+        block_starts, flagged = _blocks(content) if is_mseed else ({}, {})
     for trace in stream:
         _check_whole(trace, content)
         if "sac" in trace.stats:  # ObsPy rounds the step to a microsecond
@@ -41,7 +42,7 @@ def parse(content: bytes, options: Options) -> list[Channel]:
         raise CutShort(f"its compressed samples fail their checksum ({corrupt[0][:120]}); {AGAIN}")
     flags = [Flag(Finding.READER_WARNING, {"text": " ".join(complaint.split())}) for complaint in complaints[:1]]
     channels = from_traces(stream, options, block_starts)
-    return [channel.flagged(*flags) for channel in channels]
+    return [replace(each, flagged_blocks=tuple(flagged.get(each.component, ()))).flagged(*flags) for each in channels]
 
 
 def _is_sac(content: bytes) -> bool:
@@ -63,9 +64,9 @@ def _refusal(content: bytes, error: Exception) -> InputError:
     return InputError(f"it is in no known format{cause}; convert it to miniSEED or CSV, or see docs/files.md")
 
 
-def _block_starts(content: bytes) -> dict[str, list[obspy.UTCDateTime]]:
-    """The time of each miniSEED block, since ObsPy joins blocks that are up to half a sample apart unannounced."""
-    starts = defaultdict(list)
+def _blocks(content: bytes) -> tuple[dict[str, list[obspy.UTCDateTime]], dict[str, list[FlaggedBlock]]]:
+    """The miniSEED blocks' times and flags. ObsPy drops these, and joins blocks up to half a sample apart."""
+    starts, flagged = defaultdict(list), defaultdict(list)
     offset = 0
     while offset < len(content):
         length = SMALLEST_BLOCK_BYTES
@@ -76,13 +77,14 @@ def _block_starts(content: bytes) -> dict[str, list[obspy.UTCDateTime]]:
                 raise CutShort(f"the miniSEED block at byte {offset:,} is damaged; {AGAIN}") from None
             length = block["record_length"]
             if block["npts"]:
-                starts[".".join(block[key] for key in ("network", "station", "location", "channel"))].append(
-                    block["starttime"]
-                )
+                seed_id = ".".join(block[key] for key in ("network", "station", "location", "channel"))
+                starts[seed_id].append(start := block["starttime"])
+                if bits := block["data_quality_flags"]:
+                    flagged[seed_id.removeprefix("...")].append(FlaggedBlock(start.timestamp, block["npts"], bits))
         if offset + length > len(content) and content[offset:].strip(b"\0 \r\n"):
             raise CutShort(f"the file is cut short inside a miniSEED block; {AGAIN}, or keep its first {offset} bytes")
         offset += length
-    return starts
+    return starts, flagged
 
 
 def _check_whole(trace: obspy.Trace, content: bytes) -> None:

@@ -7,7 +7,7 @@ from lightning_app.reading.channel import Channel
 from lightning_app.reading.formats.blocks import check_end, fixed_values, left_over
 from lightning_app.reading.formats.fields import SPECTRUM, UNREAD, best_magnitude, text_of, utc, year_first
 from lightning_app.reading.uneven import digitised
-from lightning_app.records import Direction, Event, Finding, Flag, InputError, Sensor, Site, Source, direction, level
+from lightning_app.records import Direction, Event, Fault, Flag, InputError, Sensor, Site, Source, direction, level
 from lightning_app.records.units import UNKNOWN, parse_unit
 
 SIGNATURE = re.compile(
@@ -43,7 +43,7 @@ def parse(text: str) -> list[Channel]:
         series = digitised(values, start_time)
         series = series.flagged(*left_over(lines, end))
     if integer.get(18) == 1:
-        series = series.flagged(Flag(Finding.PROVIDER_WARNING))
+        series = series.flagged(Flag(Fault.PROVIDER_PROBLEM))
     header = "\n".join(lines[top : top + TEXT_LINES]).replace("\0", " ")
     title = " ".join(header.split("\n")[3].split())
     unit = parse_unit(UNITS[kind]) if kind in UNITS else UNKNOWN

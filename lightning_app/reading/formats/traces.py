@@ -55,7 +55,8 @@ def rejoined(pieces: Sequence[Channel], options: Options) -> Channel:
     stored = [piece.segments for piece in pieces if piece.segments]
     traces, starts = ([item for items in column for item in items] for column in zip(*stored, strict=True))
     of_files = (flag for piece in pieces for flag in piece.flags if flag.code in ABOUT_A_FILE)
-    return _of_segments(Segments(traces, starts), pieces[0].component, options).flagged(*of_files)
+    channel = _of_segments(Segments(traces, starts), pieces[0].component, options).flagged(*of_files)
+    return replace(channel, flagged_blocks=tuple(block for piece in pieces for block in piece.flagged_blocks))
 
 
 def _of_segments(segments: Segments, component: str, options: Options) -> Channel:
