@@ -3,17 +3,20 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lightning_app.analysis import ChannelAnalysis
-from lightning_app.numerics.ground_motion.kinematics import started_from_rest
+from lightning_app.numerics.ground_motion.kinematics import lead_in_s, started_from_rest
 from lightning_app.records import G_M_S2, SI_UNITS, Floats, InputError, Record, option, spans
 from lightning_app.writing.atomic import written_whole
+from lightning_app.writing.seed_codes import WIDTHS, Codes, alphanumeric, fitted_codes, own_codes
 
 if TYPE_CHECKING:
     from obspy import Trace
@@ -22,6 +25,7 @@ SIDECAR = "draws.json"
 SIDECAR_VERSION = 1
 GENERATED_LOCATION = "GN"  # a new motion is not the channel's, and must not merge with it
 SPANS_IN_A_HEADER = 8
+LEAD_IN_DRAWS = 8  # that are tried for room to start from rest; the others begin much as one of them does
 STRUCTURAL_FORMATS = ("at2", "txt")  # their readers take any column of numbers for acceleration
 
 
@@ -34,64 +38,117 @@ def formats_in(given: str | Iterable[str] | None) -> tuple[str, ...]:
     return tuple(sorted(formats))
 
 
-def export_draws(
-    channel: ChannelAnalysis, format: str, folder: Path, provenance: Mapping, count: int | None, recorded: bool
-) -> list[Path]:
-    """Export the first `count` draws, by default all. Structural formats get ground motion that is ready to run."""
-    record = channel.record
-    indices = range(1 if record.faults else len(channel.drawn))[:count]  # an unreliable channel is not drawn
-    draws: Iterable[Floats] = map(channel.draw, indices)
-    processing = "None: the samples are as recorded."
-    if format in STRUCTURAL_FORMATS and not recorded:
-        if record.faults:
-            raise InputError(f"it is unreliable, so {format} is written only with {option('export_recorded', True)}")
-        if channel.record.seismic:
-            record, processing = channel.acceleration_record, channel.processing
-            draws = (started_from_rest(channel.steps.motion(draw), record.dt_s) for draw in draws)
-    return export(draws, record, format, folder, provenance=provenance, count=len(indices), processing=processing)
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The draws of a recording that are exported, which are the same for all its channels.
+
+    Attributes:
+        recorded: Whether structural formats get the samples as recorded, in place of motion that is ready to run.
+        weights: Those of representative draws.
+    """
+
+    channels: Sequence[ChannelAnalysis]
+    recorded: bool
+    indices: Sequence[int]
+    weights: Sequence[float] | None = None
+
+    def write(self, channel: ChannelAnalysis, format: str, folder: Path, provenance: Mapping) -> list[Path]:
+        record = channel.record
+        indices, weights = [index for index in self.indices if index < len(channel.drawn)], self.weights
+        if record.faults:  # it is not drawn
+            indices, weights = [0], None
+        draws: Iterable[Floats] = map(channel.draw, indices)
+        processing, lead_in = "None: the samples are as recorded.", 0
+        if format in STRUCTURAL_FORMATS and not self.recorded:
+            if record.faults:
+                remedy = option("export_recorded", True)
+                raise InputError(f"it is unreliable, so {format} is written only with {remedy}")
+            if record.seismic:
+                record, processing = channel.acceleration_record, channel.processing
+                lead_in = round(self._lead_in_s / record.dt_s)
+                draws = (started_from_rest(channel.steps.motion(draw), record.dt_s, lead_in)[0] for draw in draws)
+        siblings = [each.record for each in self.channels]
+        series = Series(record, format, "reconstructed", indices, weights, lead_in, siblings)
+        return export(draws, series, folder, provenance, processing)
+
+    @cached_property
+    def _lead_in_s(self) -> float:
+        """One for all channels and draws, so that they stay in step."""
+        return max(
+            lead_in_s(channel.steps.motion(channel.draw(index)), channel.record.dt_s)
+            for channel in self.channels
+            if channel.record.seismic
+            for index in range(min(channel.drawn.distinct, LEAD_IN_DRAWS))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """What one channel's files in one format hold.
+
+    Attributes:
+        origin: "reconstructed", or "generated" for new motions.
+        indices: The number of each file's draw.
+        lead_in: How many samples stand before the record's first.
+        siblings: The channels that are exported beside it.
+    """
+
+    record: Record
+    format: str
+    origin: str
+    indices: Sequence[int]
+    weights: Sequence[float] | None = None
+    lead_in: int = 0
+    siblings: Sequence[Record] = ()
+
+    @property
+    def start_time(self) -> datetime | None:
+        return self.record.start_time and self.record.start_time - timedelta(seconds=self.lead_in * self.record.dt_s)
+
+    @cached_property
+    def filled_s(self) -> list[list[float]]:
+        return filled_spans_s(self.record, self.lead_in) if self.origin == "reconstructed" else []
+
+    @cached_property
+    def codes(self) -> Codes:
+        location = GENERATED_LOCATION if self.origin == "generated" else None
+        return fitted_codes(self.record, self.siblings, self.format, location)
 
 
 def export(
-    values: Iterable[Floats],
-    record: Record,
-    format: str,
-    folder: Path,
-    *,
-    origin: str = "reconstructed",
-    provenance: Mapping[str, Any] | None = None,
-    count: int | None = None,
-    processing: str = "",
+    draws: Iterable[Floats], series: Series, folder: Path, provenance: Mapping | None = None, processing: str = ""
 ) -> list[Path]:
     """Write each draw to `folder/ORIGIN_INDEX.FORMAT`, and what the formats cannot hold to `folder/draws.json`.
 
-    `values` are (draw, time) in the units of `record`, and `count` says how many if they are made one at a time.
-    `origin` is "generated" for new motions. Returns the draws' files.
+    The draws are in the units of the series' record. Returns their files.
     """
+    record, format = series.record, series.format
     check_format(record, format)
-    filled = filled_spans_s(record) if origin == "reconstructed" else []
-    count = count or len(values := list(values))
-    digits = max(3, len(str(count - 1)))
-    paths = [Path(folder, f"{origin}_{index:0{digits}}.{format}") for index in range(count)]
-    for index, (draw, path) in enumerate(zip(values, paths, strict=True)):
+    digits = max(3, len(str(max(series.indices))))
+    paths = [Path(folder, f"{series.origin}_{index:0{digits}}.{format}") for index in series.indices]
+    for index, draw, path in zip(series.indices, draws, paths, strict=True):
         with written_whole(path) as draft:
-            WRITERS[format](draft, draw, record, origin, index, filled)
+            WRITERS[format](draft, draw, series, index)
     sidecar = {
         "format_version": SIDECAR_VERSION,
-        "origin": origin,
+        "origin": series.origin,
         "record": record.name,
         "component": record.component,
+        "id": ".".join(series.codes) if format in WIDTHS else None,
         "quantity": record.quantity,
         "units": "g" if format == "at2" else record.units,
         "dt_s": record.dt_s,
-        "samples": record.values.size,
-        "start_time": record.start_time.isoformat() if record.start_time else None,
+        "samples": series.lead_in + record.values.size,
+        "lead_in_samples": series.lead_in,
+        "start_time": series.start_time.isoformat() if series.start_time else None,
         "processing": processing,
         "site": asdict(record.site),
         "location": record.sensor.location or None,
         **record.sensor.position,
         "files": [path.name for path in paths],
+        "weights": series.weights,
         "provenance": dict(provenance or {}),
-        "filled_spans_s": filled,
+        "filled_spans_s": series.filled_s,
     }
     with written_whole(Path(folder, SIDECAR)) as draft:
         draft.write_text(json.dumps(sidecar, indent=1), encoding="utf-8")
@@ -118,15 +175,20 @@ def check_format(record: Record, format: str) -> None:
         )
 
 
-def filled_spans_s(record: Record) -> list[list[float]]:
+def filled_spans_s(record: Record, lead_in: int = 0) -> list[list[float]]:
     """The times of the first and the last sample of each run that was filled."""
-    return np.round((spans(record.lost) - [0, 1]) * record.dt_s, 9).tolist()
+    return np.round((spans(record.lost) + lead_in - [0, 1]) * record.dt_s, 9).tolist()
 
 
-def _write_at2(path: Path, draw: Floats, record: Record, origin: str, index: int, filled: list[list[float]]) -> None:
-    title = f"GAPSPEC {origin.upper()} DRAW {index}, NOT A RECORDING"
-    if record.start_time:
-        title += f"; START {record.start_time.isoformat()}"
+def _write_at2(path: Path, draw: Floats, series: Series, index: int) -> None:
+    record, filled = series.record, series.filled_s
+    title = f"GAPSPEC {series.origin.upper()} DRAW {index}, NOT A RECORDING"
+    if series.weights:
+        title += f"; WEIGHT {series.weights[series.indices.index(index)]:.4f}"
+    if series.start_time:
+        title += f"; START {series.start_time.isoformat()}"
+    if series.lead_in:
+        title += f"; LEAD-IN {series.lead_in * record.dt_s:.10g} S"
     if len(filled) > SPANS_IN_A_HEADER:
         title += f"; {len(filled)} FILLED SPANS, LISTED IN {SIDECAR}"
     elif filled:
@@ -135,9 +197,9 @@ def _write_at2(path: Path, draw: Floats, record: Record, origin: str, index: int
     names = [record.event.name or record.name, date, record.site.station, record.component]
     header = [
         title,
-        ", ".join(re.sub(r"[^ -~]|,", "_", str(name)) for name in names),
+        ", ".join(re.sub(r"[^ -~]|[,=]", "_", str(name)) for name in names),
         "ACCELERATION TIME SERIES IN UNITS OF G",
-        f"NPTS={draw.size:7d}, DT={_peer_step(record.dt_s):>8} SEC,",
+        f"NPTS= {draw.size:6d}, DT= {_peer_step(record.dt_s):>7} SEC,",  # OpenSees splits this line at blanks
     ]
     rows, rest = divmod(draw.size, 5)
     layout = (" %14.7E" * 5 + "\n") * rows + " %14.7E" * rest + "\n" * bool(rest)
@@ -155,16 +217,18 @@ def _write_txt(path: Path, draw: Floats, *_: object) -> None:
     path.write_text("%.9e\n" * draw.size % tuple(draw.tolist()), encoding="ascii")
 
 
-def _write_mseed(path: Path, draw: Floats, record: Record, origin: str, *_: object) -> None:
-    trace = _trace(draw, record, origin, widths=(2, 5, 2, 3))
+def _write_mseed(path: Path, draw: Floats, series: Series, _: int) -> None:
+    trace = to_trace(draw, series.record, series.codes)
     trace.stats.mseed = {"dataquality": "D"}  # SEED's "indeterminate"; its M would claim that no value was changed
     trace.write(str(path), format="MSEED", encoding="FLOAT64")
 
 
-def _write_sac(path: Path, draw: Floats, record: Record, origin: str, index: int, *_: object) -> None:
-    trace = _trace(draw, record, origin, widths=(8, 8, 8, 8))
+def _write_sac(path: Path, draw: Floats, series: Series, index: int) -> None:
+    record = series.record
+    trace = to_trace(draw, record, series.codes)
     # SAC's own code for acceleration would mean nm/s², so the units go in a free field.
-    marks = {"kevnm": origin.upper(), "kuser0": _code(record.units, 8), "kuser1": "gapspec", "user0": index}
+    units = alphanumeric(record.units)[:8]
+    marks = {"kevnm": series.origin.upper(), "kuser0": units, "kuser1": "gapspec", "user0": index}
     event, site, sensor = record.event, record.site, record.sensor
     details = {
         **{"stla": site.latitude_deg, "stlo": site.longitude_deg, "stel": site.elevation_m, "stdp": sensor.depth_m},
@@ -175,28 +239,12 @@ def _write_sac(path: Path, draw: Floats, record: Record, origin: str, index: int
     trace.write(str(path), format="SAC")
 
 
-def _trace(draw: Floats, record: Record, origin: str, widths: tuple[int, ...]) -> "Trace":
-    """With codes that fit the format."""
-    trace = to_trace(draw, record)
-    if origin == "generated":
-        trace.stats.location = GENERATED_LOCATION
-    for key, width in zip(("network", "station", "location", "channel"), widths, strict=True):
-        trace.stats[key] = _code(trace.stats[key].rsplit(".")[-1], width)
-    return trace
-
-
-def to_trace(draw: Floats, record: Record) -> "Trace":
-    """The draw under the channel's own codes."""
+def to_trace(draw: Floats, record: Record, codes: Codes | None = None) -> "Trace":
+    """The draw, by default under the channel's own codes."""
     from obspy import Trace, UTCDateTime  # which a table's results never need
 
-    codes = {"network": record.site.network, "station": record.site.station, "location": record.sensor.location}
-    times = {"delta": record.dt_s, "starttime": UTCDateTime(record.start_time or 0)}
-    channel = record.component.removeprefix(".".join(codes.values()) + ".")
-    return Trace(np.array(draw, dtype=np.float64), {**codes, **times, "channel": channel, "units": record.units})
-
-
-def _code(text: str, width: int) -> str:
-    return re.sub(r"[^A-Za-z0-9/]", "", text)[:width]
+    header = {"delta": record.dt_s, "starttime": UTCDateTime(record.start_time or 0), "units": record.units}
+    return Trace(np.array(draw, dtype=np.float64), header | (codes or own_codes(record))._asdict())
 
 
 WRITERS: dict[str, Callable[..., None]] = {

@@ -15,7 +15,7 @@ from lightning_app.glue.commands import main
 from lightning_app.numerics.draws import as_draws
 from lightning_app.numerics.ground_motion import kinematics, noise
 from lightning_app.records import Response, Sensor, Source
-from lightning_app.writing.exports import export
+from lightning_app.writing.exports import Series, export
 from tests.made_up import Noise, made_up, small_earthquake
 
 TIME_S = np.arange(3000) * 0.01
@@ -198,7 +198,7 @@ def test_exported_draws_integrate_to_the_reported_peaks(tmp_path, kind, start):
     values = X[start:].copy()
     source, gap = values + 0.3, f"{11 - start / 100}:{13 - start / 100}"
     if kind == "corrected":
-        (source,) = export(values[None], accelerogram(values), "at2", tmp_path / "given")
+        (source,) = export(values[None], Series(accelerogram(values), "at2", "generated", [0]), tmp_path / "given")
         source.write_text("PEER NGA STRONG MOTION DATABASE RECORD\n" + source.read_text().split("\n", 1)[1])
     channel, home = command(
         tmp_path, source, "--missing", gap, "--draws", "15", "--export", "at2,txt", "--periods", "1"
@@ -210,13 +210,16 @@ def test_exported_draws_integrate_to_the_reported_peaks(tmp_path, kind, start):
             assert np.median(np.abs(motion).max(axis=1)) == pytest.approx(channel["measures"][name]["median"], rel=0.04)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_starting_from_rest_keeps_the_peaks_of_a_record_that_begins_in_the_shaking(seed):
+@pytest.mark.parametrize("before_peak", [3, 20, 60, 900])
+@pytest.mark.parametrize("seed", range(4))
+def test_starting_from_rest_keeps_the_peaks_of_a_record_that_begins_in_the_shaking(seed, before_peak):
     values = small_earthquake(seed)
-    motion = kinematics.Filtered(kinematics.detrended(values[np.abs(values).argmax() - 60 :]), 0.01, 0.1)
-    pushed = kinematics.started_from_rest(motion, 0.01)
+    motion = kinematics.Filtered(kinematics.detrended(values[np.abs(values).argmax() - before_peak :]), 0.01, 0.1)
+    lead_in = 100 * kinematics.lead_in_s(motion, 0.01)
+    pushed, _ = kinematics.started_from_rest(motion, 0.01, lead_in)
     right = [np.abs(each).max() for each in (motion.acceleration, motion.velocity, motion.displacement)]
-    assert [np.abs(each).max() for each in (pushed, *integrated(pushed))] == pytest.approx(right, rel=1 / 3)
+    assert [np.abs(each).max() for each in (pushed, *integrated(pushed))] == pytest.approx(right, rel=0.04)
+    assert not lead_in or (before_peak < 900 and (pushed[lead_in:] == motion.acceleration).all())
 
 
 def test_the_truth_goes_through_the_draws_own_processing():

@@ -13,7 +13,7 @@ from lightning_app.glue.commands.options import add_export_option, check_out
 from lightning_app.glue.results.result import Result, load
 from lightning_app.records import Record
 from lightning_app.writing.atomic import written_whole
-from lightning_app.writing.exports import check_format, export, formats_in, is_untouched_export
+from lightning_app.writing.exports import Series, check_format, export, formats_in, is_untouched_export
 from lightning_app.writing.names import safe_name, unused_name
 from lightning_app.writing.netcdf import FILE_NAME
 from lightning_app.writing.tables.estimates import SUMMARY
@@ -48,7 +48,8 @@ def main(command: str, arguments: Sequence[str]) -> int:
             stem = safe_name(f"{record.name}-{record.component}")
             folder = out / unused_name(f"{stem}-seed{options.seed}-{format}", taken)
             with written_whole(folder) as draft:
-                export(motions[:, channel], record, format, draft, origin="generated", provenance=provenance)
+                series = Series(record, format, "generated", range(len(motions)), siblings=records)
+                export(motions[:, channel], series, draft, provenance)
             units = "g" if format == "at2" else record.units
             bar.write(f"{len(motions)} motions (units: {units}, step: {record.dt_s:g} s) in {folder}")
     return 0

@@ -114,6 +114,7 @@ def _parser(command: str) -> argparse.ArgumentParser:
     add_export_option(outputs, default="none")
     add = outputs.add_argument
     add("--export-draws", type=int, metavar="N", help="export only the first N draws (default: all)")
+    add("--export-representative", type=int, metavar="N", help="export N draws that stand for all, with weights")
     add("--export-recorded", action="store_true", help="export at2 and txt as recorded, with no processing")
     add("--no-figures", dest="figures", action="store_false", help="leave out the PNG figures")
     add("--flatfile-only", action="store_true", help="write flatfile.csv and summary.csv, and nothing for each record")

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from lightning_app.analysis import ChannelAnalysis
+from lightning_app.analysis.representatives import representatives
+from lightning_app.numerics.reduction import Representatives
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -14,6 +16,10 @@ if TYPE_CHECKING:
 # The writers are imported on first use, since xarray and Matplotlib take a second each.
 class Result(ChannelAnalysis):
     """The reconstruction of one channel. Spectra and measures are computed when they are first read."""
+
+    def representatives(self, count: int) -> Representatives:
+        """The `indices` and `weights` of `count` draws whose spectra span the ensemble's, for this channel alone."""
+        return representatives([self], count)
 
     def save(self, path: str | Path) -> Path:
         """Write the ensemble, spectra and measures as NetCDF, to `path` or, if that is a folder, its result.nc."""

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 import numpy as np
 
 from lightning_app.analysis import Estimate, RecordingAnalysis, jointly
+from lightning_app.analysis.representatives import representatives
 from lightning_app.glue.results.result import Result
+from lightning_app.numerics.reduction import Representatives
 from lightning_app.records import Floats, InputError, Record, Recording, recordings
 
 if TYPE_CHECKING:
@@ -71,6 +73,10 @@ class Results(list[Result]):
         """
         return jointly(self, "recording").applied(function, acceleration)
 
+    def representatives(self, count: int) -> Representatives:
+        """The `indices` and `weights` of `count` draws whose spectra span the ensemble's, the same for all channels."""
+        return representatives(self._only().channels, count)
+
     def to_stream(self, draw: int = 0) -> "Stream":
         """One draw of every channel, as recorded and in the records' units, with the station's codes."""
         from obspy import Stream
@@ -87,8 +93,8 @@ class Results(list[Result]):
         Args:
             folder: Each recording gets a folder of its own in it.
             truths: Complete records by component, for the figures to show.
-            **outputs: export, export_draws, export_recorded, figures and flatfile_only, as the command's options.
-                With the last there are no reports, and the list holds the flatfile's path.
+            **outputs: export, export_draws, export_representative, export_recorded, figures and flatfile_only, as the
+                command's options. With the last there are no reports, and the list holds the flatfile's path.
         """
         from lightning_app.writing import manifests
         from lightning_app.writing.folder import overview, recording

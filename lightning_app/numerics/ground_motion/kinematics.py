@@ -1,5 +1,6 @@
 """Acceleration with the velocity and displacement that belong to it. Arrays are (..., time)."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from lightning_app.records import Floats
 
 POLES = 4
 PEAKS_KEPT = 0.02  # as a share of their size
+LEAD_IN_CYCLES = 2  # of the displacement, over which reaching the PGD takes a sixth of the PGV
 
 Gain = Callable[[Floats], NDArray]  # of frequencies above 0 Hz
 
@@ -81,33 +83,49 @@ def detrended(values: Floats) -> Floats:
     return np.subtract(values, line, out=line)
 
 
-def started_from_rest(ground: Ground, dt_s: float) -> Floats:
-    """One record's acceleration, changed at its start so that integrating from rest gives its displacement.
+def started_from_rest(ground: Ground, dt_s: float, lead_in: int = 0) -> tuple[Floats, float]:
+    """One record's acceleration, pushed at its start so that integrating from rest gives its displacement.
 
     Filtered motion has begun before the first sample. A program that starts from rest misses that velocity, and
     drifts. It is supplied here over two of the record's own cycles or, if that moves its peaks, over whichever
-    length moves them least.
+    length moves them least. With `lead_in` samples put before the record, the push lies in those alone.
+
+    Returns:
+        The acceleration, and the largest share by which the push changes PGA, PGV, PGD or the record's energy.
     """
-    acceleration, samples, unpushed = ground.acceleration, ground.acceleration.size, FromRest(ground.acceleration, dt_s)
+    acceleration, samples = np.pad(ground.acceleration, (lead_in, 0)), ground.acceleration.size
+    unpushed = FromRest(acceleration, dt_s)
     # The velocity to aim at is the trapezoidal rule's, which no push can mend.
-    velocity = unpushed.velocity + (ground.velocity - unpushed.velocity).mean()
-    peaks = _peaks(acceleration, velocity, ground.displacement)
+    velocity = unpushed.velocity[lead_in:] + (ground.velocity - unpushed.velocity[lead_in:]).mean()
+    peaks = _peaks(ground.acceleration, velocity, ground.displacement)
     if samples < 16 or not peaks.all():
-        return acceleration
-    drift = ground.displacement - unpushed.displacement
+        return acceleration, 0.0
+    drift = np.pad(ground.displacement, (lead_in, 0)) - unpushed.displacement
     cycle = 2 * np.pi * np.sqrt(peaks[2] / peaks[0]) / dt_s
-    best, least = acceleration, np.inf
-    for length in np.clip([2 * cycle, *np.geomspace(cycle / 8, 32 * cycle, 17)], 4, samples // 4):
-        within = (np.arange(samples) / length).clip(None, 1)
-        pushes, after = np.sin(np.pi * np.outer([1, 2], within)), within == 1
+    place, best, least = np.arange(acceleration.size), acceleration, np.inf
+    for length in np.clip([2 * cycle, *np.geomspace(cycle / 32, 32 * cycle, 21)], 3, lead_in or samples // 4):
+        # Half a sine leaves a velocity, and a whole one a displacement.
+        end = lead_in or length
+        phases = np.array([(place - end) / length + 1, 2 * place / end]).clip(0, [[1], [2]])
+        pushes, after = np.sin(np.pi * phases) * (place < end), place >= end
         amounts = np.linalg.lstsq(FromRest(pushes, dt_s).displacement[:, after].T, drift[after])[0]
         pushed = FromRest(acceleration + amounts @ pushes, dt_s)
         moved = np.abs(_peaks(pushed.acceleration, pushed.velocity, pushed.displacement) / peaks - 1).max()
+        # A strong push among the record's own cycles changes its response spectrum, even where it spares the peaks.
+        moved = max(moved, np.sum((amounts @ pushes)[lead_in:] ** 2) / np.sum(acceleration**2))
         if moved < least:
             best, least = pushed.acceleration, moved
         if least < PEAKS_KEPT:
             break
-    return best
+    return best, float(least)
+
+
+def lead_in_s(ground: Ground, dt_s: float) -> int:
+    """The whole seconds that must be put before a record to start it from rest: none, if it has room for the push."""
+    if started_from_rest(ground, dt_s)[1] < PEAKS_KEPT:
+        return 0
+    _, pgv, pgd = _peaks(ground.acceleration, ground.velocity, ground.displacement)
+    return math.ceil(LEAD_IN_CYCLES * 2 * np.pi * pgd / pgv)
 
 
 def _peaks(*motions: Floats) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any
 
 import lightning_app
 from lightning_app.analysis import MEASURES, ChannelAnalysis, RecordingAnalysis
+from lightning_app.analysis.representatives import check_count, representatives
 from lightning_app.numerics.ground_motion.intensity import MEASURES as INTENSITY_MEASURES
 from lightning_app.records import Floats, InputError, Progress, option, silent
 from lightning_app.writing import exports
@@ -27,7 +28,8 @@ class Outputs:
 
     Attributes:
         export: The formats in which to write draws.
-        export_draws: How many draws to write; None for all.
+        export_draws: How many of the first draws to write; None for all.
+        export_representative: How many draws to write that stand for all, with their weights.
         export_recorded: Whether at2 and txt hold the samples as recorded, in place of processed acceleration.
         figures: Whether to write each channel's PNG figures.
         flatfile_only: Whether to keep nothing of a recording but its rows of flatfile.csv and summary.csv.
@@ -38,11 +40,19 @@ class Outputs:
     export_recorded: bool = False
     figures: bool = True
     flatfile_only: bool = False
+    export_representative: int | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "export", exports.formats_in(self.export))
         if self.export_draws is not None and (self.export_draws < 1 or not self.export):
             raise InputError(f"{option('export_draws')} must be at least 1, and needs {option('export')}")
+        if self.export_representative is not None:
+            check_count(self.export_representative)
+            if self.export_draws or not self.export:
+                raise InputError(
+                    f"{option('export_representative')} needs {option('export')}, and takes the place of "
+                    f"{option('export_draws')}"
+                )
         if self.flatfile_only and self.export:
             raise InputError(f"{option('flatfile_only', True)} writes no draws; leave out it or {option('export')}")
 
@@ -116,11 +126,12 @@ def _write_files(
     homes = [unused_name(safe_name(channel.record.component), taken) for channel in analysis.channels]
     provenance = provenance_of(analysis, outputs)
     by_component = {row["component"]: row for row in rows}
+    selection = _selection(analysis, outputs)
     for channel, home in zip(analysis.channels, homes, strict=True):
         netcdf.save(channel, folder / home / netcdf.FILE_NAME)
         row = by_component[channel.record.component]
         row["channel_folder"] = home
-        if refusals := _export(channel, folder / home, outputs, provenance):
+        if refusals := _export(selection, channel, folder / home, outputs.export, provenance):
             row |= {"status": "not exported", "error": "; ".join(refusals)}
         if outputs.figures:
             from lightning_app.writing.figures.channel import Figures
@@ -136,12 +147,23 @@ def _write_files(
     write_report(contents, folder / REPORT)
 
 
-def _export(channel: ChannelAnalysis, home: Path, outputs: Outputs, provenance: Mapping[str, Any]) -> list[str]:
+def _selection(analysis: RecordingAnalysis, outputs: Outputs) -> exports.Selection:
+    channels = analysis.channels
+    if outputs.export_representative:
+        indices, weights = representatives(channels, outputs.export_representative)
+        return exports.Selection(channels, outputs.export_recorded, indices.tolist(), weights.tolist())
+    all_draws = max(len(channel.drawn) for channel in channels)
+    return exports.Selection(channels, outputs.export_recorded, range(all_draws)[: outputs.export_draws])
+
+
+def _export(
+    selection: exports.Selection, channel: ChannelAnalysis, home: Path, formats: Sequence[str], provenance: Mapping
+) -> list[str]:
     """Why each format that was refused, was."""
-    refusals, chosen = [], (outputs.export_draws, outputs.export_recorded)
-    for format in outputs.export:
+    refusals = []
+    for format in formats:
         try:
-            exports.export_draws(channel, format, home / format, provenance, *chosen)
+            selection.write(channel, format, home / format, provenance)
         except InputError as error:
             refusals.append(str(error))
     return refusals
