@@ -9,7 +9,8 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from pathlib import PurePosixPath
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from lightning_app.records import CutShort, InputError
@@ -18,7 +19,7 @@ MAX_BYTES = 1_000_000_000  # of a file, and of all that an archive unpacks to
 MAX_MEMBERS = 10_000
 MAX_DEPTH = 4  # providers deliver a zip of zips, or a zip of a .tar.gz
 ZIP = (b"PK\x03\x04", b"PK\x05\x06")
-COMPRESSIONS: dict[bytes, Callable[[io.BytesIO], Any]] = {
+COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b\x08": gzip.open,
     rb"BZh[1-9](1AY|\x17rE)": bz2.open,
     rb"\xfd7zXZ": lzma.open,
@@ -31,8 +32,35 @@ Member = tuple[PurePosixPath, bytes]
 
 def unpack(name: str, content: bytes) -> list[Member]:
     """The plain files within `content`, each with its path there. A plain file or a workbook is its own one member."""
-    try:
+    with _refused_in_one_line():
         return list(_Unpacking().members(PurePosixPath(name), content, depth=0))
+
+
+def heads(path: Path, size: int) -> Iterator[tuple[str, bytes]]:
+    """The name and first bytes of each file that is packed in a file, or of itself. It unpacks no more than that."""
+    with _refused_in_one_line(), path.open("rb") as stored:
+        head = stored.peek(size)
+        file = next((opened(stored) for start, opened in COMPRESSIONS.items() if re.match(start, head)), stored)
+        head = file.read(size)
+        if head.startswith(ZIP):
+            archive = zipfile.ZipFile(file)
+            members = ((entry.filename, archive.open(entry)) for entry in archive.infolist() if not entry.is_dir())
+        elif _is_tar(head):
+            file.seek(0)
+            tar = tarfile.TarFile(fileobj=file)
+            members = ((entry.name, inside) for entry in tar if entry.isfile() and (inside := tar.extractfile(entry)))
+        else:
+            yield "", head
+            return
+        yield from (
+            (name, each.read(size)) for name, each in members if not any(map(_is_hidden, PurePosixPath(name).parts))
+        )
+
+
+@contextmanager
+def _refused_in_one_line() -> Iterator[None]:
+    try:
+        yield
     except (NotImplementedError, RuntimeError):
         raise InputError("the zip is encrypted or packed by a method that is not read; unpack it first") from None
     except InputError:
@@ -64,7 +92,7 @@ class _Unpacking:
             if re.match(signature, content):
                 plain = path.with_suffix("") if path.suffix.lower() in COMPRESSED_SUFFIXES else path
                 return iter([(plain, self._read(opened(io.BytesIO(content))))])
-        if content[257:262] == b"ustar":
+        if _is_tar(content):
             return self._in_tar(path, content)
         if not content.startswith(ZIP):
             return None
@@ -99,6 +127,10 @@ class _Unpacking:
             if self.bytes_left < 0:
                 raise InputError(TOO_LARGE)
         return content.getvalue()
+
+
+def _is_tar(content: bytes) -> bool:
+    return content[257:262] == b"ustar"
 
 
 def _below(archive: PurePosixPath, name: str) -> PurePosixPath:

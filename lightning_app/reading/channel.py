@@ -44,6 +44,7 @@ class Channel(Described):
         positions: Each value's place on the time grid, counted from 0. Places are skipped in a gap and repeat in
             an overlap. None where the values simply follow each other.
         digitiser_counts: Whether `unit` scales raw counts, whose zero is arbitrary.
+        zero_counts: Where the mean is data, as a temperature's is, the stored value that stands for 0 in `unit`.
         stated_peak: The largest absolute value according to the header, in stored units.
         gain_changes: The places from which a count is worth another amount, each with that amount over `unit`.
         resampled: Whether the values were interpolated between uneven samples.
@@ -59,6 +60,7 @@ class Channel(Described):
     positions: Positions | None = None
     start_time: datetime | None = None
     digitiser_counts: bool = False
+    zero_counts: float = 0.0
     stated_peak: float | None = None
     gain_changes: tuple[tuple[int, float], ...] = ()
     resampled: bool = False

@@ -24,6 +24,7 @@ class Companion(NamedTuple):
         stations: The codes of those whose channels it may describe.
         home: The folder whose records its events belong to; empty if it lists no events.
         named: Whether the user gave it as the inventory or the event.
+        has_samples: Whether it is a record's file as well, as a full SEED volume is.
     """
 
     path: str
@@ -34,6 +35,7 @@ class Companion(NamedTuple):
     stations: tuple[str, ...] = ()
     home: str = ""
     named: bool = False
+    has_samples: bool = False
 
     @property
     def input(self) -> Input:

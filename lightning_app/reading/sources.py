@@ -118,7 +118,7 @@ def _with_channels(file: Opened, real: Path, content: bytes) -> Opened:
 def _with_members(archive: Opened, real: Path, contents: dict[Path, bytes]) -> Opened:
     """An archive is a folder, whose files' paths lead through it."""
     companions = {path: described(path, real, content) for path, content in contents.items() if kind_of(content)}
-    others = [path for path in contents if path not in companions]
+    others = [path for path in contents if path not in companions or companions[path].has_samples]
     options = archive.options
     if own := list(at_home(companions.values(), others)):
         options = replace(options, companions=Companions([*own, *options.companions.files]))

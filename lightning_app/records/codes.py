@@ -90,6 +90,8 @@ class Finding(Code):
     STAGES_FOLLOWED = auto(), "The response's stages give {ratio:.3g} times its stated sensitivity, and were followed."
     STAGES_RESCALED = auto(), ("The response's stages give {ratio:.3g} times its stated sensitivity, so they give only "
         "its shape.")
+    OPPOSITE_SIGNS = auto(), ("The response's stages and its sensitivity have opposite signs, and the polarity was "
+        "taken as {polarity}. No measure depends on it, but the sign of every export does.")
     EVENT_MISFIT = auto(), "The event's origin time, {time}, does not fit the record's."
     SLOW_TRANSIENT = auto(), ("After clipping, the sensor's baseline stepped by {share:.0%} of the peak and swung "
         "slowly back, which spoils periods over {period_s:.2g} s.")

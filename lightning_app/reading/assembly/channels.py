@@ -80,7 +80,8 @@ def _record(channel: Channel, grid: Grid, dt_s: float, name: str, options: Optio
         damage = _at_one_gain(damage, grid, channel.gain_changes, demeaned=quantity != "unknown")
     known = damage.values[~np.isnan(damage.values)]
     # A seismic sensor's offset is an artefact, but the mean of wind or pressure is data.
-    offset = float(known.mean()) if channel.digitiser_counts and quantity != "unknown" and known.size else 0.0
+    demeaned = channel.digitiser_counts and quantity != "unknown" and known.size
+    offset = float(known.mean()) if demeaned else channel.zero_counts
     if channel.stated_peak and options.detect and not flags and known.size == channel.values.size:
         flags += _compared_with_header(known - offset, abs(channel.stated_peak))
     if channel.unit not in (UNKNOWN, unit) and channel.unit.dimension == "unknown":

@@ -34,14 +34,19 @@ def _parsed(file: Companion) -> list[Event] | None:
         if file.format == "JSON":
             return [_from_json(json.loads(content))]
         with warnings.catch_warnings(action="ignore"):
-            untyped = _without_types(content) if file.format == "QUAKEML" else content
-            return events_of(read_events(io.BytesIO(untyped), file.format or None))
+            return events_of(read_events(_as_obspy_takes(content, file.format), file.format or None))
     except Exception:  # each of the parsers fails in its own way
         return None
 
 
+def _as_obspy_takes(content: bytes, format: str) -> io.IOBase:
+    if format in ("CSV", "EVENTTXT"):
+        return io.StringIO(content.decode("utf_8_sig", "replace"))
+    return io.BytesIO(_without_types(content) if format in ("QUAKEML", "SCML") else content)
+
+
 def _without_types(content: bytes) -> bytes:
-    """ObsPy drops an event whose type is not in the standard's list, such as "quarry" or "ice_quake"."""
+    """ObsPy drops an event whose type is not in the standard's list, such as "ice_quake"."""
     from lxml import etree
 
     root = etree.fromstring(content, etree.XMLParser(resolve_entities=False))

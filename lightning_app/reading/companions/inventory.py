@@ -1,6 +1,7 @@
 """What inventories say of a channel: where it is, which way it points, and what its counts are worth at each time."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,29 +14,31 @@ from obspy import Inventory, UTCDateTime, read_inventory
 
 from lightning_app.reading.channel import Channel
 from lightning_app.reading.companion import Companion
-from lightning_app.reading.companions.calibration import Calibration, calibration, has_gain
+from lightning_app.reading.companions import sacpz
+from lightning_app.reading.companions.calibration import Calibration, calibration
 from lightning_app.reading.companions.kinds import Unreadable, content_of
 from lightning_app.reading.companions.search import objects_in
+from lightning_app.reading.companions.stages import Chain, chain_of
 from lightning_app.reading.options import Options, sample_at
 from lightning_app.records import Fault, Finding, Flag, Input, InputError, Quantity, Sensor, Site, option
 
 EVER = 1e18  # in POSIX seconds, for an epoch that is left open
+CHANNELS_KEPT = 10_000  # a batch reads each file twice, and a channel's response takes some 20 kB
 SLACK_S = 1.0  # many epochs end at 23:59:59
+
+Entries = dict[str, list[tuple[Any, Any]]]  # ObsPy's Stations and Channels, by SEED id
 
 
 @dataclass(frozen=True, eq=False)
 class Epoch:
     """A channel for a span of POSIX times."""
 
-    response: Any
+    chain: Chain | None
     start_s: float = -EVER
     end_s: float = EVER
     site: Site = field(default_factory=Site)
     sensor: Sensor = field(default_factory=Sensor)
     file: Input | None = None
-
-
-Index = dict[str, list[Epoch]]  # by SEED id
 
 
 def epochs(options: Options, seed_id: str, begins: UTCDateTime, ends: UTCDateTime) -> list[Epoch]:
@@ -51,11 +54,10 @@ def epochs(options: Options, seed_id: str, begins: UTCDateTime, ends: UTCDateTim
     best: list[Epoch] = []
     broken: list[Companion] = []
     for sources in ([*named, *objects_in(options.inventory)], *options.companions.found_inventories(station)):
-        indices = [_index(source) for source in sources]
-        broken += [source for source, index in zip(sources, indices, strict=True) if index is None]
-        listed = (epoch for index in indices if index for epoch in index.get(_plain(seed_id), ()))
-        during = _during(listed, begins, ends)
-        if during and has_gain(during[0].response):
+        listed = [_epochs_in(source, _plain(seed_id)) for source in sources]
+        broken += [source for source, found in zip(sources, listed, strict=True) if found is None]
+        during = _during((epoch for found in listed for epoch in found or ()), begins, ends)
+        if during and during[0].chain:
             return during
         best = best or during
     if broken:
@@ -66,8 +68,8 @@ def epochs(options: Options, seed_id: str, begins: UTCDateTime, ends: UTCDateTim
 def _during(listed: Iterable[Epoch], begins: UTCDateTime, ends: UTCDateTime) -> list[Epoch]:
     """Those with a gain are preferred."""
     during = [epoch for epoch in listed if epoch.start_s <= ends.timestamp and epoch.end_s > begins.timestamp]
-    during = [epoch for epoch in during if has_gain(epoch.response)] or during
-    during.sort(key=lambda epoch: (epoch.start_s, -len(epoch.response.response_stages) if epoch.response else 0))
+    during = [epoch for epoch in during if epoch.chain] or during
+    during.sort(key=lambda epoch: (epoch.start_s, -len(epoch.chain.stages) if epoch.chain else 0))
     return during if during and during[0].start_s <= begins.timestamp + SLACK_S else []
 
 
@@ -111,14 +113,16 @@ def calibrated(
         unit=first.unit,
         quantity=first.quantity,
         digitiser_counts=True,
+        zero_counts=first.zero_counts,
         gain_changes=tuple(changes),
         sensor=replace(channel.sensor, response=first.response, flat_above_hz=first.flat_above_hz),
     ).flagged(*dict.fromkeys(flags))
 
 
-@lru_cache(maxsize=256)  # a batch reads each file twice
+@lru_cache(maxsize=CHANNELS_KEPT)
 def _calibration(epoch: Epoch, code: str, dt_s: float, quantity: Quantity | None) -> Calibration:
-    return calibration(epoch.response, code, dt_s, quantity)
+    assert epoch.chain
+    return calibration(epoch.chain, code, dt_s, quantity)
 
 
 def _angles(epoch: Epoch) -> tuple[float | None, float | None]:
@@ -132,33 +136,71 @@ def _same_shape(one: Calibration, other: Calibration) -> bool:
     return np.allclose(one.response.at(band_hz), other.response.at(band_hz), rtol=0.05, atol=0)
 
 
-def _index(source: Any) -> Index | None:
+def _epochs_in(source: Any, seed_id: str) -> list[Epoch] | None:
     """None for a file that is broken."""
     if isinstance(source, Companion):
-        return _read(source)
+        return _epochs_in_file(source, seed_id)
     if not isinstance(source, Inventory):
         raise InputError(f"{option('inventory')} takes StationXML files, folders of them, or ObsPy Inventories")
-    return _by_id(source, None)
+    return [_epoch(*entry, None) for entry in _by_id(source, seed_id.split(".")[-3]).get(seed_id, ())]
 
 
-@lru_cache(maxsize=32)
-def _read(file: Companion) -> Index | None:
+@lru_cache(maxsize=CHANNELS_KEPT)
+def _epochs_in_file(file: Companion, seed_id: str) -> list[Epoch] | None:
+    if file.format == "SACPZ":
+        return _from_poles_and_zeros(file, seed_id)
+    entries = _parsed(file)
+    return None if entries is None else [_epoch(*entry, file.input) for entry in entries.get(seed_id, ())]
+
+
+@lru_cache(maxsize=16)  # ObsPy's objects take far more memory than the epochs do
+def _parsed(file: Companion) -> Entries | None:
     content = content_of(file)
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _by_id(read_inventory(io.BytesIO(content), file.format or None), file.input)
+            return _by_id(read_inventory(io.BytesIO(content), file.format or None))
     except Exception:  # each of ObsPy's parsers fails in its own way
+        return {} if file.has_samples else None  # many a full SEED volume has only a stub of a header
+
+
+def _by_id(inventory: Inventory, only_station: str | None = None) -> Entries:
+    found: Entries = {}
+    for network in inventory:
+        for station in network:
+            for entry in station if only_station in (None, station.code.upper()) else ():
+                seed_id = _plain(f"{network.code}.{station.code}.{entry.location_code}.{entry.code}")
+                found.setdefault(seed_id, []).append((station, entry))
+    return found
+
+
+def _from_poles_and_zeros(file: Companion, seed_id: str) -> list[Epoch] | None:
+    text = content_of(file).decode("latin_1")
+    try:
+        return [
+            _commented_epoch(facts, chain, file.input)
+            for facts, chain in sacpz.blocks(text)
+            if sacpz.describes(facts, file, seed_id)
+        ]
+    except (ValueError, LookupError, TypeError):
         return None
 
 
-def _by_id(inventory: Inventory, file: Input | None) -> Index:
-    found: Index = {}
-    for network in inventory:
-        for station in network:
-            for entry in station:
-                seed_id = _plain(f"{network.code}.{station.code}.{entry.location_code}.{entry.code}")
-                found.setdefault(seed_id, []).append(_epoch(station, entry, file))
-    return found
+def _commented_epoch(facts: dict[str, str], chain: Chain, file: Input) -> Epoch:
+    """Its dip is left out, since some writers count that from the vertical and some from the horizontal."""
+
+    def number(key: str) -> float | None:
+        return float(found[0]) if (found := re.match(r"[-+]?\d+\.?\d*", facts.get(key, ""))) else None
+
+    def time_s(key: str, otherwise: float) -> float:
+        return UTCDateTime(facts[key]).timestamp if facts.get(key, "")[:4].isdigit() else otherwise
+
+    site, sensor = Site(), Sensor()
+    if number("LATITUDE") or number("LONGITUDE"):
+        site = Site("", "", number("LATITUDE"), number("LONGITUDE"), number("ELEVATION"))
+        sensor = Sensor(None if facts.get("CHANNEL", "").endswith("Z") else number("AZIMUTH"), None, number("DEPTH"))
+    return Epoch(
+        chain, time_s("START", time_s("EFFECTIVE", -EVER)), time_s("END", time_s("ENDDATE", EVER)), site, sensor, file
+    )
 
 
 def _epoch(station: Any, entry: Any, file: Input | None) -> Epoch:
@@ -169,7 +211,7 @@ def _epoch(station: Any, entry: Any, file: Input | None) -> Epoch:
     if entry.latitude or entry.longitude:  # formats that have no coordinates give zeros
         site |= Site("", "", entry.latitude, entry.longitude, entry.elevation)
         sensor = replace(sensor, depth_m=entry.depth)
-    return Epoch(entry.response, start_s, end_s, site, sensor, file)
+    return Epoch(chain_of(entry.response), start_s, end_s, site, sensor, file)
 
 
 def _plain(seed_id: str) -> str:

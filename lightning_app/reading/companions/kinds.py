@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from lightning_app.reading.archives import unpack
 from lightning_app.reading.companion import ANY_STATION, Companion
+from lightning_app.reading.companions.sacpz import words_of
 from lightning_app.records import Finding, Flag, InputError
 
 HEAD_BYTES = 4096
@@ -32,13 +33,45 @@ def _xml(root: bytes) -> bytes:
     return rb"\s*(<[?!](?s:.)*?>\s*)?<(\w+:)?" + root + rb"[\s>]"
 
 
+def _events(format: str, title: str, signature: bytes) -> Kind:
+    return Kind(format, title, signature, has_events=True)
+
+
 _XML_CODES = rb"tation\s[^>]*?\bcode\s*=\s*[\"']([^\"']*)"
+_SACPZ = rb"([ \t\r]*(\*.*)?\n)*[ \t]*(ZEROS|POLES|CONSTANT)[ \t]+[-+\d]"
+_LINES = rb"(.*\n){0,20}?"
 # Those that say most about a channel come first.
 KINDS = (
     Kind("STATIONXML", "StationXML", _xml(b"FDSNStationXML"), _XML_CODES),
-    Kind("QUAKEML", "QuakeML", _xml(b"quakeml"), has_events=True),
-    Kind("JSON", "JSON of an event", rb'\s*\{(?=(?s:.)*"time")(?s:.)*("magnitude"|"mag")\s*:', has_events=True),
+    Kind("SCML", "SeisComP XML", _xml(b"seiscomp"), _XML_CODES, has_events=True),
+    Kind("INVENTORYXML", "ArcLink XML", _xml(b"inventory") + rb"[^>]*geofon", _XML_CODES),
+    Kind("SEED", "SEED", rb"\d{6}V 0(05|08|10)", rb"\d{6}S 050.{4}(.{5})"),
+    Kind("XSEED", "XML-SEED", _xml(b"xseed"), rb"<station_call_letters>([^<]*)"),
+    Kind("RESP", "RESP", rb"([ \t\r]*(#.*)?\n)*B050F03", rb"B050F03 +Station:[ \t]*(\S+)"),
+    Kind("SACPZ", "SAC poles and zeros", _SACPZ, rb"\* *STATION\b(?: *\(\w+\))?[ :\t]*(\w+)"),
+    Kind("STATIONTXT", "FDSN text of channels", rb"(?i:# ?network *\| *station *\| *location)", rb"\n[^|]*\|([^|]*)\|"),
+    _events("QUAKEML", "QuakeML", _xml(b"quakeml")),
+    _events("JSON", "JSON of an event", rb'\s*\{(?=(?s:.)*"time")(?s:.)*("magnitude"|"mag")\s*:'),
+    _events("EVENTTXT", "FDSN text of events", rb"# ?EventID *\| *Time"),
+    _events("CSV", "CSV of events", rb"id,time,lat,lon,dep,"),
+    _events("CMTSOLUTION", "CMTSOLUTION", rb".*\nevent name:"),
+    _events("NDK", "NDK", rb".*\n.*\nCENTROID:"),
+    _events("NORDIC", "Nordic", rb" \d{4} [ \d]{4} [ \d]{4} [ \d.]{4}.[LRD].{57}1\r?\n"),
+    _events("NLLOC_HYP", "NonLinLoc", rb'NLLOC "'),
+    _events("IMS10BULLETIN", "IMS bulletin", _LINES + rb"DATA_TYPE BULLETIN IMS1"),
+    _events("GSE2", "GSE bulletin", _LINES + rb"DATA_TYPE BULLETIN GSE2"),
+    _events("MCHEDR", "PDE bulletin", rb"HY\d{8} \d{6}\."),
+    _events("SCARDEC", "SCARDEC", rb"\d{4}( \d\d){4} +[\d.]+( +-?[\d.]+){2}\s*\n *[\d.]+ \S+E\+\d+( +-?[\d.]+){7}\s"),
+    _events("HYPODDPHA", "hypoDD phases", rb"# +\d{4}( +\d\d?){4}( +-?[\d.]+){8} +\d+\s"),
+    _events("FNETMT", "F-net catalogue", rb"Search Result\s+Search Condition"),
+    _events("EVT", "Seismic Handler events", rb"Event ID +: "),
+    _events(
+        "ZMAP",
+        "ZMAP",
+        rb"(-?\d{1,3}\.\d+\t){2}(19|20)\d\d(\.\d+)?(\t\d\d?){2}(\t(-?[\d.]+|NaN)){2}(\t\d\d?){2}\t[\d.]+\s",
+    ),
 )
+SEED_DATA = re.compile(rb"(?s:.{256})+?\d{6}[DRQM][ \0]")  # its blocks are a multiple of 256 bytes long
 _SIGNATURES = [re.compile(rb"(\xef\xbb\xbf)?(?:" + kind.signature + b")") for kind in KINDS]
 
 
@@ -50,7 +83,7 @@ class Unreadable(InputError):
         self.file = file
 
     def __str__(self) -> str:
-        title = next((kind.title for kind in KINDS if kind.format == self.file.format), "as a response or an event")
+        title = next((kind.title for kind in KINDS if kind.format == self.file.format), "metadata")
         return f"{self.file.path}: it is not readable {title}; download it again"
 
     @property
@@ -68,11 +101,19 @@ def described(path: PurePath, stored_in: Path, content: bytes) -> Companion:
     kind, file = kind_of(content), Companion(str(path), str(stored_in), hashlib.sha256(content).hexdigest(), "")
     if kind is None:
         return file._replace(rank=len(KINDS), stations=(ANY_STATION,))
-    file = file._replace(format=kind.format, rank=KINDS.index(kind), home=str(path.parent) * kind.has_events)
-    if kind.codes is None:
-        return file
-    codes = {code.decode("latin_1").strip().upper() for code in re.findall(kind.codes, content)}
-    return file._replace(stations=tuple(sorted(codes)) or (ANY_STATION,))
+    # SeisComP XML may hold stations, events or both.
+    has_events = kind.has_events and (kind.codes is None or bool(re.search(rb"[<:]event\s", content)))
+    codes = {code.decode("latin_1").strip().upper() for code in re.findall(kind.codes, content)} if kind.codes else ()
+    has_samples = kind.format == "SEED" and bool(SEED_DATA.match(content))
+    if kind.codes and not (codes or has_events or has_samples):
+        codes = {*words_of(path.name)} if kind.format == "SACPZ" else {ANY_STATION}
+    return file._replace(
+        format=kind.format,
+        rank=KINDS.index(kind),
+        stations=tuple(sorted(codes)),
+        home=str(path.parent) if has_events else "",
+        has_samples=has_samples,
+    )
 
 
 def content_of(file: Companion) -> bytes:

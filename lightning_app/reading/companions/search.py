@@ -1,6 +1,7 @@
 """Which of the user's files describe records: those that are named so, lie among the inputs, or lie beside them."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -8,8 +9,8 @@ from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 from xml.parsers import expat
 
-from lightning_app.reading.archives import MAX_BYTES, unpack
-from lightning_app.reading.companion import Companion, Companions
+from lightning_app.reading.archives import MAX_BYTES, heads, unpack
+from lightning_app.reading.companion import ANY_STATION, Companion, Companions
 from lightning_app.reading.companions.catalogs import events_in
 from lightning_app.reading.companions.kinds import HEAD_BYTES, Unreadable, content_of, described, kind_of
 from lightning_app.reading.folders import find_files, gmprocess_event_of
@@ -17,6 +18,7 @@ from lightning_app.records import InputError
 
 # Of the thousands of files that may lie beside a record, these need not be opened.
 RECORD_SUFFIXES = (".mseed", ".miniseed", ".ms", ".msd", ".sac", ".at2", ".npy")
+NOTE = re.compile(r"readme|licen[cs]e|\.(md|pdf|html|log|png)$", re.IGNORECASE)  # what is packed with responses
 WANTED = {"inventory": "StationXML", "event": "QuakeML"}
 
 
@@ -34,9 +36,13 @@ def gather(paths: Sequence[Path], reading: Mapping[str, Any]) -> Inputs:
     in_options = {Path(file.stored_in).resolve() for file in named}
     given = {file: _companions_in(file) for path in paths for file in find_files([path])}
     among = {file: found for file, found in given.items() if not (in_options and file.resolve() in in_options)}
-    files = [file for file, found in among.items() if not found]
+    files = [
+        file
+        for file, found in given.items()
+        if any(each.has_samples for each in found) or (file in among and not found)
+    ]
     if not files:
-        besides = " but those that describe stations or events" if given else ""
+        besides = " but those of stations' responses or of events" if given else ""
         raise InputError(f"there are no files to read in {', '.join(map(str, paths))}{besides}")
     inside = [file for found in among.values() for file in found]
     one_by_one = set(find_files(path for path in paths if not path.is_dir())).intersection(files)
@@ -95,7 +101,9 @@ def _named(path: Path, option: str) -> list[Companion]:
         raise InputError(f"the {WANTED[option]} {path} cannot be opened; check the path")
     if option == "event":
         return [file._replace(named=True, stations=(), home=str(path)) for file in found]
-    return [file._replace(named=True, home="") for file in found]
+    # Poles and zeros with no comments may be meant for any station.
+    loose = {file: (ANY_STATION,) for file in found if file.format == "SACPZ" and not path.is_dir()}
+    return [file._replace(named=True, home="", stations=loose.get(file, file.stations)) for file in found]
 
 
 def _beside(files: Iterable[Path]) -> Iterator[Path]:
@@ -119,7 +127,18 @@ def _companions_in(path: Path) -> tuple[Companion, ...]:
 def _looked_into(path: Path, version: object) -> tuple[Companion, ...]:
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
-        return (described(path, path, head + file.read()),) if kind_of(head) else ()
+        if kind_of(head):
+            return (described(path, path, head + file.read()),)
+    try:
+        # An archive that holds records too keeps its companions to itself.
+        if all(kind_of(head) or NOTE.search(name) for name, head in heads(path, HEAD_BYTES)):
+            members = [
+                (path.joinpath(*name.parts[1:]), content) for name, content in unpack(path.name, path.read_bytes())
+            ]
+            return tuple(described(name, path, content) for name, content in members if kind_of(content))
+    except InputError:
+        pass  # as above
+    return ()
 
 
 @lru_cache(maxsize=100_000)
@@ -128,7 +147,7 @@ def _is_broken(file: Companion) -> bool:
     try:
         if file.home:
             events_in(file)
-        elif file.format.endswith("XML"):
+        elif file.format.endswith(("ML", "XSEED")):
             expat.ParserCreate().Parse(content_of(file), True)
     except (Unreadable, expat.ExpatError):
         return True

@@ -13,9 +13,10 @@ from obspy.io.sac.util import SacError, get_sac_reftime
 
 from lightning_app.reading.assembly.channels import check_choice
 from lightning_app.reading.channel import Channel, Segments
-from lightning_app.reading.companions.calibration import has_gain, quantity_of
+from lightning_app.reading.companions.calibration import quantity_of
 from lightning_app.reading.companions.inventory import Epoch, calibrated, epochs, located
 from lightning_app.reading.companions.kinds import Unreadable
+from lightning_app.reading.companions.stages import chain_of
 from lightning_app.reading.formats.npy import samples
 from lightning_app.reading.options import Options, window_s
 from lightning_app.records import Event, Finding, Flag, InputError, Quantity, Sensor, Site, Source, option
@@ -29,6 +30,7 @@ CONVERSIONS = ("remove_response", "remove_sensitivity", "simulate", "integrate",
 # Values above these are too large for ground motion in such units.
 MOST_IN_SI = 50
 MOST_IN_CENTIMETRES = {"acceleration": 5000, "velocity": 500}
+LEAST_ACCELEROMETER_HZ = 20  # a sensor of a lower natural frequency is a seismometer
 STAMP_RESOLUTION_S = 1e-4  # of a miniSEED header
 ABOUT_A_FILE = (Finding.READER_WARNING, Finding.PROVIDER_WARNING)  # which a reader adds, and the traces don't show
 
@@ -83,7 +85,7 @@ def _channel(parts: list[Trace], component: str, block_starts: Sequence[UTCDateT
     if not inside or "knet" in parts[0].stats:
         return channel
     first, last = origin + max(from_s, begins - origin), origin + min(to_s - 1e-4, ends - origin)
-    return _with_inventory(channel, parts[0], first, last, options)
+    return _by_recorder(_with_inventory(channel, parts[0], first, last, options), parts[0], options)
 
 
 def _joined(parts: list[Trace], component: str, block_starts: Sequence[UTCDateTime], origin: UTCDateTime) -> Channel:
@@ -207,8 +209,8 @@ def _with_inventory(
     try:
         during = epochs(options, trace.id, begins, ends)
         channel = located(channel, during[0]) if during else channel
-        if not (during and has_gain(during[0].response)):
-            during = [Epoch(trace.stats.response)] if has_gain(trace.stats.get("response")) else []
+        if not (during and during[0].chain):
+            during = [Epoch(attached)] if (attached := chain_of(trace.stats.get("response"))) else []
         if channel.unit.dimension != "unknown" or (options.units and not insisted) or not (during or insisted):
             return channel
         return _converted(channel, trace, during, ends, options)
@@ -218,6 +220,18 @@ def _with_inventory(
         if insisted:
             raise
         return channel.flagged(Flag(Finding.INVENTORY_IGNORED, {"error": str(error)}))
+
+
+def _by_recorder(channel: Channel, trace: Trace, options: Options) -> Channel:
+    """Where nothing else says what the counts are worth, a Kinemetrics header does: it has the volts for one g."""
+    header, scale = trace.stats.get("kinemetrics_evt"), trace.stats.calib
+    if not header or options.units or channel.unit != COUNTS or not 0 < abs(scale) < 1:
+        return channel
+    if header.chan_gain != 1 or 0 < header.chan_natfreq < LEAST_ACCELEROMETER_HZ:  # which `calib` does not allow for
+        return channel
+    flags = tuple(flag for flag in channel.flags if flag.code != Finding.SCALE_IGNORED)
+    unit = Unit("m/s2", scale, "acceleration")
+    return replace(channel, unit=unit, quantity="acceleration", digitiser_counts=True, flags=flags)
 
 
 def _converted(channel: Channel, trace: Trace, during: list[Epoch], ends: UTCDateTime, options: Options) -> Channel:
@@ -234,7 +248,7 @@ def _converted(channel: Channel, trace: Trace, during: list[Epoch], ends: UTCDat
         raise InputError(f"the response of {trace.id} is for {converted.quantity}; leave out {option('quantity')}")
     if given == COUNTS or _in_counts(channel, trace, converted.quantity):
         return converted
-    if during[0].response.instrument_sensitivity.value == 1 and not _history_converts(trace):
+    if during[0].chain and during[0].chain.sensitivity == 1 and not _history_converts(trace):
         return replace(converted, digitiser_counts=False)  # the network stores physical units
     raise InputError(
         f"{trace.id} is not in counts: it seems to have been converted already; give its units with "
