@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from lightning_app.analysis.ensemble import Ensemble
 from lightning_app.analysis.measures.estimates import Estimate, EvolutionaryEstimate
 from lightning_app.analysis.measures.evaluation import Evaluation
-from lightning_app.analysis.processing import corners
+from lightning_app.analysis.processing import corners, limits
 from lightning_app.analysis.processing.steps import Correction, Processing
 from lightning_app.analysis.quality.verdict import Verdict, judge
 from lightning_app.analysis.settings import Measuring
@@ -108,13 +108,13 @@ class ChannelAnalysis(Measuring):
     @cached_property
     def steps(self) -> Processing:
         if not self.process or self.record.acceleration_units is None:
-            return Processing(self.record, Correction("off"))
+            return Processing(replace(self.record, window=None), Correction("off"))
         return Processing(self.record, corners.overruled(self.needed, self, self.record.dt_s))
 
     @cached_property
-    def usable(self) -> corners.Usable:
+    def usable(self) -> limits.Usable:
         """The periods from `shortest_s` to `longest_s`, at which the response spectrum shows the ground."""
-        return corners.usable(self.drawn, self.steps) if self.record.acceleration_units else corners.Usable()
+        return limits.usable(self.drawn, self.steps) if self.record.acceleration_units else limits.Usable()
 
     @cached_property
     def processing(self) -> str:

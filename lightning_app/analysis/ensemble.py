@@ -45,6 +45,15 @@ class Ensemble:
         drawn = (fills.size and not record.faults for record, fills in zip(self.recording, self.fills, strict=True))
         return len(self) if any(drawn) else 1
 
+    def in_windows(self) -> Self:
+        """Of each channel, the part that holds its event."""
+        fills = []
+        for record, lost, its_fills in zip(self.recording, self._lost, self.fills, strict=True):
+            window = record.window
+            fills.append(its_fills[:, slice(*np.searchsorted(lost, window[:2]))] if window else its_fills)
+        channels = tuple(record.in_window() for record in self.recording)
+        return replace(self, recording=replace(self.recording, channels=channels), fills=tuple(fills))
+
     def draws(self, rows: slice = slice(None), channel: int = 0) -> Floats:
         """Some whole draws (draw, time) of one channel."""
         record, fills = self.recording.channels[channel], self.fills[channel][rows]

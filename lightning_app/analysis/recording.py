@@ -14,7 +14,7 @@ from lightning_app.analysis.measures.estimates import Estimate
 from lightning_app.analysis.measures.evaluation import Evaluation
 from lightning_app.analysis.measures.registry import MEASURES, Scope
 from lightning_app.analysis.processing import corners
-from lightning_app.analysis.quality.verdict import HEADLINES, Grading, Status, Verdict, grade_all
+from lightning_app.analysis.quality.verdict import HEADLINES, Grading, Status, Verdict, grade_all, undamaged
 from lightning_app.analysis.settings import CHOICES
 from lightning_app.records import InputError, Recording, listed
 from lightning_app.records.orientation import horizontals, vertical, why_no_horizontals
@@ -52,9 +52,11 @@ class RecordingAnalysis:
     @cached_property
     def rotd_verdict(self) -> Grading | None:
         """The grades of RotD50."""
-        verdicts = [channel.verdict for channel in self.horizontals]
-        if all(verdict.status == "complete" for verdict in verdicts):
-            return Grading("complete") if verdicts else None
+        if not self.horizontals:
+            return None
+        verdicts, (first, second) = [channel.verdict for channel in self.horizontals], self.horizontals
+        if not any(verdict.damaged for verdict in verdicts):
+            return undamaged(first.usable & second.usable)
         peaks = {name: each for name, each in self.rotd.items() if name.startswith("rotd50") and not each.axes}
         return grade_all(peaks, self.rotd["rotd50"], reduce(or_, (verdict.unseen for verdict in verdicts)))
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Unpack, overload
 
 import numpy as np
 
-from lightning_app.analysis import ChannelAnalysis, Drawing, Ensemble, Measuring, RecordingAnalysis
+from lightning_app.analysis import ChannelAnalysis, Drawing, Ensemble, Measuring, RecordingAnalysis, screened
 from lightning_app.analysis.recording import corrected_alike, horizontal_pair
 from lightning_app.glue.results.result import Result
 from lightning_app.glue.results.results import Results
@@ -86,14 +86,17 @@ def reconstruct(values: Any, **options: Unpack[Keywords]) -> Result | Results:
         found = stations(recordings(records))
 
     analyses = []
-    for station in found:
+    became: dict[Record, Record] = {}
+    for given_station in found:
+        station = screened(given_station, measuring)
+        became |= zip(given_station.channels, station.channels, strict=True)
         for recording in station:
             weight = len(recording) / len(records)
             fills = drawing.fills(recording, lambda share, weight=weight: progress(share * weight))  # type: ignore[misc]
             analyses.append(analysed(recording, fills, drawing, measuring, reading))
             for component, cause in analyses[-1].failures.items():
                 raise InputError(cause if len(records) == 1 else f"{recording.name}, {component}: {cause}")
-    results = Results.of(analyses, order=records)
+    results = Results.of(analyses, order=[became[record] for record in records])
     return results if _is_several(values) else results[0]
 
 

@@ -13,6 +13,7 @@ GMPROCESS_OUTPUT = re.compile(
     r".*\.(ya?ml|conf|log|png|gif|pdf|tex|aux|out|html|json|geojson)"
     r"|.+_(events|metrics_.*|README|snr.*|fit_spectra_.*|failure_reasons_.*|complete_failures|provenance)\.(csv|xlsx)"
 )
+STATION_LISTS = "shakemap_*_dat.json"
 PAGE_MARK = b'<meta name="generator" content="gapspec event page">'
 # Every release begins its tables' headers with these, which tells them from other files of their names.
 LEADING = {
@@ -23,6 +24,8 @@ LEADING = {
 
 def is_result(path: Path) -> bool:
     """Whether gapspec wrote this folder, or this overview of the folders beside it."""
+    if path.match(STATION_LISTS):
+        return True
     if not (path.match("*.csv") or path.match("index*.html")) or not path.is_file():
         return (path / MANIFEST).exists()
     with path.open("rb") as file:

@@ -144,4 +144,5 @@ def _amended(record: Record, options: dict[str, Any]) -> Record:
     channel = Channel(record.values, record.dt_s, record.component, unit, record.quantity, **about)
     rails = {"detect": True} if record.clip_slope_per_s else {"detect": False, "clip": record.clip}  # no option slopes
     (amended,) = assemble([channel], record.name, _with_files({**rails, **options}))
-    return with_event(replace(amended, source=record.source, floor=record.floor), _with_files(options))
+    source = replace(record.source, as_chosen=record.source.as_chosen or bool(options.keys() & {"start", "end"}))
+    return with_event(replace(amended, source=source, floor=record.floor), _with_files(options))

@@ -1,10 +1,10 @@
 """What every floor speaks of: records, recordings and stations, what is known of them, and their units."""
 
 from lightning_app.records.arrays import Floats, Mask, Spans, spans
-from lightning_app.records.codes import Caution, Code, Fault, Finding, Loss
+from lightning_app.records.codes import Caution, Code, Fault, Finding, Limit, Loss
 from lightning_app.records.directions import Direction, direction, level
 from lightning_app.records.errors import CutShort, InputError, option, spelled
-from lightning_app.records.facts import Event, Input, Sensor, Site, Source
+from lightning_app.records.facts import Event, Input, Sensor, Site, Source, Window
 from lightning_app.records.flags import Flag, sentence
 from lightning_app.records.grouping import Label, recordings, stations
 from lightning_app.records.phrases import listed, percent, seconds, stretches

@@ -99,7 +99,7 @@ class Finding(Code):
 
 
 class Caution(Code):
-    """What the intervals do not allow for. Some leave a part of the values unusable."""
+    """What the intervals of the lost samples do not allow for."""
 
     HIDDEN_ONSET = auto(), ("An onset is hidden: the motion began within {when}, and may have been far stronger there "
         "than the intervals allow. So nothing is called well determined.")
@@ -107,17 +107,34 @@ class Caution(Code):
         "than the intervals allow. So the peak, and all that it could move, is not called well determined.")
     LONG_GAP = auto(), ("The draws take a gap to resemble its surroundings. A burst that began and ended inside the "
         "{gap_s:.3g} s gap would leave no trace, and is not in the intervals.")
+    OTHER_MODEL = auto(), ("This is not the default model, and its 95% intervals held {cover:.0%} of the lost samples "
+        "and {psd_cover:.0%} of the PSD, on {on}. Test them on this record with gapspec check.")
+    UNTESTED_MODEL = auto(), ("This is not the default model, and its 95% intervals may not hold the truth as often as "
+        "they claim. Test them on this record with gapspec check.")
+    NO_UNITS = auto(), "The units are {units}, so there are no seismic measures. Give {option:{remedy}} to get them."
+
+
+class Limit(Code):
+    """Where a channel falls short of showing one whole event. Some leave a part of its values unusable."""
+
     SEVERAL_EVENTS = auto(), ("The record holds {count} events, and its durations and energy span them all. The first "
         "lies within {when}; measure it alone with {option:end}.")
     CUT_IN_STRONG_MOTION = auto(), ("The record {ends} in strong motion. Its measures are those of a part of the "
         "event, and its PGD may owe much to the cut.")
     SENSITIVITY_ONLY = auto(), "Only this short-period sensor's sensitivity is known; give its full response."
     SWUNG_AFTER_CLIPPING = auto(), "The sensor swung slowly after it clipped."
-    OTHER_MODEL = auto(), ("This is not the default model, and its 95% intervals held {cover:.0%} of the lost samples "
-        "and {psd_cover:.0%} of the PSD, on {on}. Test them on this record with gapspec check.")
-    UNTESTED_MODEL = auto(), ("This is not the default model, and its 95% intervals may not hold the truth as often as "
-        "they claim. Test them on this record with gapspec check.")
-    NO_UNITS = auto(), "The units are {units}, so there are no seismic measures. Give {option:{remedy}} to get them."
+    STARTS_LATE = auto(), "The record starts {late_s:.1f} s after the P wave was due; what it missed was drawn."
+    ENDS_EARLY = auto(), ("The record ends {end_s:.0f} s after the origin, while the ground still shakes; what it "
+        "missed was drawn.")
+    LONG_PERIODS_CUT = auto(), "The record ends before its longer periods have surely peaked."
+    ENDS_GROWING = auto(), "The record ends in its strongest motion, so the peak may not have come yet."
+    LATER_EVENT = auto(), ("A later event was left out: {time_s:.0f} s after the origin, it shakes {size:.2g} times "
+        "as hard.")
+    OVERLAPPING_EVENT = auto(), "Another event begins {time_s:.0f} s after the origin, before the shaking has ended."
+    NOISY_ENERGY = auto(), "The noise before the event would make up {share:.0%} of the energy."
+    NOISY_LONG_PERIODS = auto(), "At long periods the event is under twice the noise before it."
+    BASELINE_STEP = auto(), "The baseline steps by {step_m_s2:.2g} m/s2 during the shaking, as when the sensor tilts."
+    LOW_RATE = auto(), "At {rate_hz:.3g} samples a second, the record lacks the motion's higher frequencies."
 
 
 class Fault(Code):
@@ -148,6 +165,13 @@ class Fault(Code):
     IMPOSSIBLE_GAIN = auto(), "No seismic sensor has {step:.3g} {units} to a count: the gain must be wrong."
     GAIN_CONFLICT = auto(), ("The response's stages give {ratio:.3g} times its stated sensitivity, and nothing says "
         "which gain is right; correct the StationXML.")
+    NO_SIGNAL = auto(), "There is too little signal: the event's motion is only {snr:.1f} times the noise."
+    ENDS_BEFORE_PEAK = auto(), ("The record ends {end_s:.1f} s after the origin, before the strongest shaking has "
+        "surely passed; the S wave is due at {s_wave_s:.1f} s.")
+    STARTS_AFTER_PEAK = auto(), ("The record starts {start_s:.1f} s after the origin, and may have missed the "
+        "strongest shaking; the S wave is due at {s_wave_s:.1f} s.")
+    DISAGREES = auto(), ("It shows the same waveform as {channel} beside it, at {ratio:.2g} times the size; check both "
+        "gains, or read the right one alone with {option:channels}.")
     STORED_FAULT = auto(), "{text}"
 
 

@@ -8,6 +8,8 @@ from typing import NamedTuple, Self
 from lightning_app.records.response import Response
 
 EARTH_RADIUS_KM = 6371.0
+SAME_DEPTH_M = 10.0  # a vault's sensors count as being at the surface, and a borehole's two as being at one depth
+ASSUMED_DEPTH_KM = 10.0  # as catalogues fix it where they cannot tell
 
 
 class _Facts:
@@ -88,6 +90,24 @@ class Sensor(_Facts):
         return {"azimuth_deg": self.azimuth_deg, "dip_deg": self.dip_deg, "depth_m": self.depth_m}
 
 
+class Window(NamedTuple):
+    """The samples of a channel that hold its event, in which its ground motion is measured.
+
+    Attributes:
+        fades: The samples over which each end is faded; none where that is the record's own end.
+        noise: The start and stop of the samples of noise before the event.
+        snr: The event's largest running RMS over the RMS of that noise, if there is enough of it.
+        ends_soon: Whether the record ends before the slower waves have surely passed.
+    """
+
+    start: int
+    stop: int
+    fades: tuple[int, int]
+    noise: tuple[int, int]
+    snr: float | None
+    ends_soon: bool
+
+
 class Input(NamedTuple):
     """A file that a record was made from."""
 
@@ -106,6 +126,8 @@ class Source(_Facts):
         file: Its path among the files that were read together.
         inputs, inventory, catalog: The files that gave the samples, the response and the event.
         uncovered_samples: Those that no segment or row of the file covers.
+        event_in_header: Whether the origin time is the file's own, and not a catalogue's.
+        as_chosen: Whether the user chose the part, or vouched for it, so that no window is looked for.
         notes: The user's own entries of `Record.metadata`. Nothing depends on them.
     """
 
@@ -119,15 +141,38 @@ class Source(_Facts):
     inventory: Input | None = None
     catalog: Input | None = None
     uncovered_samples: int | None = None
+    event_in_header: bool = False
+    as_chosen: bool = False
     notes: dict[str, str | float] = field(default_factory=dict, hash=False)
 
 
 def epicentral_distance_km(event: Event, site: Site) -> float | None:
     """As it is stated, or else along a great circle."""
-    corners_deg = [event.latitude_deg, event.longitude_deg, site.latitude_deg, site.longitude_deg]
-    if site.stated_distance_km is not None or None in corners_deg:
+    if site.stated_distance_km is not None or not (corners := _corners(event, site)):
         return site.stated_distance_km
-    north, east, other_north, other_east = (math.radians(angle or 0) for angle in corners_deg)
+    north, east, other_north, other_east = corners
     haversine = math.sin((north - other_north) / 2) ** 2
     haversine += math.cos(north) * math.cos(other_north) * math.sin((east - other_east) / 2) ** 2
     return 2 * EARTH_RADIUS_KM * math.asin(min(math.sqrt(haversine), 1.0))
+
+
+def hypocentral_distance_km(event: Event, site: Site) -> float | None:
+    distance_km = epicentral_distance_km(event, site)
+    depth_km = ASSUMED_DEPTH_KM if event.depth_km is None else event.depth_km
+    return None if distance_km is None else math.hypot(distance_km, depth_km)
+
+
+def back_azimuth_deg(event: Event, site: Site) -> float | None:
+    """The direction from the station to the epicentre, clockwise from north."""
+    if not (corners := _corners(event, site)):
+        return None
+    north, east, own_north, own_east = corners
+    across = math.cos(north) * math.sin(east - own_east)
+    along = math.cos(own_north) * math.sin(north) - math.sin(own_north) * math.cos(north) * math.cos(east - own_east)
+    return math.degrees(math.atan2(across, along)) % 360
+
+
+def _corners(event: Event, site: Site) -> list[float] | None:
+    """The latitudes and longitudes of both, in radians."""
+    degrees = [event.latitude_deg, event.longitude_deg, site.latitude_deg, site.longitude_deg]
+    return None if None in degrees else [math.radians(angle or 0) for angle in degrees]

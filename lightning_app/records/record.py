@@ -11,7 +11,7 @@ import numpy as np
 from lightning_app.records.arrays import Floats, Mask
 from lightning_app.records.codes import Fault, Finding, Loss
 from lightning_app.records.errors import InputError, option
-from lightning_app.records.facts import Event, Sensor, Site, Source
+from lightning_app.records.facts import Event, Sensor, Site, Source, Window
 from lightning_app.records.flags import Flag, sentence
 from lightning_app.records.metadata import MetadataField
 from lightning_app.records.response import Response
@@ -59,6 +59,7 @@ class Record(Described):
         floor: The least value that the quantity can take, such as 0 for a wind's speed.
         clip_slope_per_s: How fast both rails rise from `clip` at the first sample, as after clipping and then
             detrending. `rails` gives them at every sample.
+        window: Where its event lies, once a reconstruction has found that.
         metadata: The event, site, sensor and source as one flat mapping. One that is given sets them.
     """
 
@@ -73,6 +74,7 @@ class Record(Described):
     _: KW_ONLY
     floor: float | None = None
     clip_slope_per_s: float = 0.0
+    window: Window | None = None
     metadata: MetadataField = MetadataField()  # noqa: RUF009 (a descriptor)
 
     def __post_init__(self) -> None:
@@ -151,6 +153,24 @@ class Record(Described):
             values=self.values[start:stop],
             clip=self.clip and (float(low[start]), float(high[start])),
             start_time=self.start_time and self.start_time + timedelta(seconds=start * self.dt_s),
+            window=None,
+        )
+
+    def in_window(self) -> "Record":
+        """The part that holds its event."""
+        if not (window := self.window):
+            return self
+        inside = window._replace(start=0, stop=window.stop - window.start, noise=(0, 0))
+        return replace(self.part(window.start, window.stop), window=inside)
+
+    def padded(self, before: int, after: int) -> "Record":
+        """With so many missing samples at its ends."""
+        sooner_s = before * self.dt_s
+        return replace(
+            self,
+            values=np.pad(self.values, (before, after), constant_values=np.nan),
+            clip=self.clip and tuple(rail - self.clip_slope_per_s * sooner_s for rail in self.clip),  # type: ignore[arg-type]
+            start_time=self.start_time and self.start_time - timedelta(seconds=sooner_s),
         )
 
     @cached_property

@@ -22,7 +22,7 @@ from lightning_app.records import InputError
 from lightning_app.writing.atomic import BEGUN, written_whole
 from lightning_app.writing.names import safe_name, unused_name
 
-MANIFEST_VERSION = 2
+MANIFEST_VERSION = 3
 REPORT = "report.html"
 SELECTING = ("channels", "start", "end")  # the options that choose a part of an input
 OVERVIEWS = ("summary.csv", "flatfile.csv", "index.html")
@@ -39,6 +39,7 @@ class Manifest:
         selection: The options that chose a part of each input.
         files: The size and hash of each file written, by its path within the folder.
         flatfile: Its measured cells of flatfile.csv, which a manifest of version 1 has not.
+        shakemap: Its channels as ShakeMap's station list has them, from version 3.
         outputs: The options that chose its files; none if only its rows are wanted.
     """
 
@@ -49,6 +50,7 @@ class Manifest:
     files: dict[str, list[Any]] = field(default_factory=dict)
     flatfile: dict[str, Any] = field(default_factory=dict)
     outputs: dict[str, Any] = field(default_factory=dict)
+    shakemap: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
     def planned(cls, name: str, parts: Sequence[tuple[list[str], Sequence[str]]], stamp: str = "") -> Self:

@@ -12,8 +12,10 @@ def verdict_lines(channel: ChannelAnalysis) -> list[str]:
     """The headline, the leading measures, the rest of the verdict, and what reading found."""
     verdict = channel.verdict
     headline, *details = verdict.lines()
-    if channel.record.seismic and channel.measures["pga"].usable:
-        details.insert(0, _values((channel.measures[name] for name in LEADING_MEASURES), verdict.status))
+    if channel.record.seismic and any(channel.measures[name].usable for name in LEADING_MEASURES):
+        details.insert(
+            0, _values((channel.measures[name] for name in LEADING_MEASURES), verdict.status, verdict.damaged)
+        )
     if channel.record.findings:
         details.append("Found on reading: " + " ".join(channel.record.findings))
     return [headline, *details]
@@ -25,16 +27,17 @@ def rotd_lines(analysis: RecordingAnalysis) -> list[str]:
         expected = len(analysis.recording) > 1 and any(record.quantity != "unknown" for record in analysis.recording)
         return [f"No RotD50. {analysis.why_no_rotd}"] if expected else []
     pair = " and ".join(channel.record.component for channel in analysis.horizontals)
-    peaks = _values((analysis.rotd[name] for name in ("rotd50_pga", "rotd50_pgv")), verdict.status)
+    damaged = any(channel.verdict.damaged for channel in analysis.horizontals)
+    peaks = _values((analysis.rotd[name] for name in ("rotd50_pga", "rotd50_pgv")), verdict.status, damaged)
     return [f"RotD50 of {pair}: {verdict.headline}", *filter(None, [peaks]), *verdict.lines()]
 
 
-def _values(measures: Iterable[Estimate], status: Status) -> str:
+def _values(measures: Iterable[Estimate], status: Status, damaged: bool) -> str:
     values: list[str] = []
     for measure in (measure for measure in measures if measure.usable):
         low, median, high = (figure(float(edge)) for edge in measure.band)
         level = "" if values else "range of the draws: " if status == "not judged" else "95%: "
-        interval = "" if status == "complete" else f" ({level}{low} to {high})"
+        interval = f" ({level}{low} to {high})" if damaged else ""
         amounts = filter(None, [f"{median} {measure.units}", in_g(float(measure.band.median), measure.units)])
         values.append(f"{measure.label} {' = '.join(amounts)}{interval}")
     return f"{', '.join(values)}." if values else ""

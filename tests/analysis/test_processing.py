@@ -170,14 +170,15 @@ def test_periods_longer_than_a_short_record_are_not_usable():
 def test_a_clipped_sensors_swing_is_given_as_the_reason_for_no_pgd():
     verdict = reconstruct(accelerogram(X, sensor=Sensor(transient_below_hz=0.5))).verdict
     assert verdict.usable == "Usable periods: up to 2 s."
-    assert verdict.cautions == (["The sensor swung slowly after it clipped. Not usable: PGD."])
+    assert verdict.cautions == (["The sensor swung slowly after it clipped. Not usable: PGD and periods over 2 s."])
 
 
 @given(st.floats(0.7, 15), st.integers(0, 99))
 def test_the_corners_never_cut_into_a_narrow_signal(frequency_hz, seed):
     burst = np.r_[np.zeros(2000), np.sin(2 * np.pi * frequency_hz * TIME_S[:2000]) * np.hanning(2000)]
-    low_hz, high_hz = noise.signal_band(burst + np.random.default_rng(seed).normal(0, 0.01, 4000), 0.01)
-    assert kinematics.butterworth(np.array([low_hz / frequency_hz, frequency_hz / high_hz])).min() > 0.99
+    noisy = burst + np.random.default_rng(seed).normal(0, 0.01, 4000)
+    low_hz, high_hz, _ = noise.signal_band(noisy, 0.01, noise.onset(noisy))
+    assert kinematics.butterworth(np.array([low_hz / frequency_hz, frequency_hz / (high_hz or np.inf)])).min() > 0.99
 
 
 def test_a_providers_record_is_not_filtered_without_need():

@@ -94,10 +94,12 @@ def test_durations_are_poorly_determined_when_the_start_is_lost():
     assert verdict.grades["d5_95"] == 2 and not any("starts in" in caution for caution in verdict.cautions)
 
 
-@pytest.mark.parametrize(("part", "word"), [(slice(1150, None), "starts"), (slice(1250), "ends")])
+@pytest.mark.parametrize(
+    ("part", "word"), [(slice(1150, None), "starts in strong"), (slice(1250), "ends in its strongest")]
+)
 def test_a_record_that_is_cut_in_the_shaking_says_so(tmp_path, part, word):
     (caution,) = of_file(tmp_path, small_earthquake()[part]).cautions
-    assert caution.startswith(f"The record {word} in strong motion")
+    assert caution.startswith(f"The record {word} motion")
 
 
 def test_a_second_earthquake_is_named_with_the_window_of_the_first(tmp_path):

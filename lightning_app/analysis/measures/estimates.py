@@ -60,6 +60,7 @@ class EvolutionaryEstimate:
         zero_fill: (frequency, time).
         instant_s: (instant,), a few of `time_s` where the draws differ most.
         instants: (draw, frequency, instant), each draw's density at those times.
+        usable: (frequency,) as in `Estimate`.
     """
 
     units: str
@@ -71,6 +72,7 @@ class EvolutionaryEstimate:
     zero_fill: Floats
     instant_s: Floats
     instants: Floats
+    usable: Mask | bool = True
 
     @property
     def spectrum(self) -> EvolutionarySpectrum:

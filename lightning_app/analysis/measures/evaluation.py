@@ -1,6 +1,8 @@
 """Putting every draw of an ensemble through measures."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -9,7 +11,7 @@ from lightning_app.analysis.ensemble import Ensemble
 from lightning_app.analysis.measures.estimates import Estimate, EvolutionaryEstimate
 from lightning_app.analysis.measures.forms import Forms
 from lightning_app.analysis.measures.registry import MEASURES, Curve, Measure, Scope, density_units
-from lightning_app.analysis.processing.corners import Usable
+from lightning_app.analysis.processing.limits import Usable
 from lightning_app.analysis.processing.steps import Processing, usable_band_hz
 from lightning_app.analysis.settings import Measuring
 from lightning_app.numerics.bands import Tails
@@ -53,20 +55,38 @@ class Evaluation:
         names = (name for name in {**self.measures, **self.known} if name not in ("psd", "fourier", "psa"))
         return {name: found for name, found in self.named(names).items() if not found.axes}
 
-    def estimates(self, measures: Sequence[Measure], built: bool = False) -> dict[str, Estimate]:
-        """In one pass over the draws, so that they are processed once. `built` is for measures that need arrays."""
+    def estimates(self, measures: Sequence[Measure]) -> dict[str, Estimate]:
+        """Those of the event from its window, and the rest from the whole record, each in one pass over the draws."""
+        if not any(processing.record.window for processing in self.processings):
+            return self._estimates(measures, self.ensemble, self.processings)
+        inside = [replace(each, record=each.record.in_window()) for each in self.processings]
+        of_event = self._estimates([each for each in measures if each.of_event], self._in_windows, inside)
+        return of_event | self._estimates([each for each in measures if not each.of_event], self.ensemble, self._whole)
+
+    @cached_property
+    def _in_windows(self) -> Ensemble:
+        return self.ensemble.in_windows()
+
+    @cached_property
+    def _whole(self) -> list[Processing]:
+        return [replace(each, record=replace(each.record, window=None)) for each in self.processings]
+
+    def _estimates(
+        self, measures: Sequence[Measure], ensemble: Ensemble, processings: Sequence[Processing], built: bool = False
+    ) -> dict[str, Estimate]:
+        """`built` is for measures that need arrays."""
         if not measures:
             return {}
-        chunks = [_curves(measures, channels) for channels in self._forms(built=built)]
+        chunks = [_curves(measures, channels) for channels in self._forms(ensemble, processings, built=built)]
         estimates = {}
         for measure in (measure for measure in measures if measure.name in chunks[0]):
-            units = measure.units if isinstance(measure.units, str) else measure.units(*self.ensemble.recording)
+            units = measure.units if isinstance(measure.units, str) else measure.units(*ensemble.recording)
             values = np.concatenate([chunk[measure.name].values for chunk in chunks])
             if measure.name == "phase":  # within half a turn of their mean, or an interval could run the long way round
                 centre = np.angle(np.exp(1j * np.radians(values)).mean(axis=0), deg=True)
                 values = centre + (values - centre + 180) % 360 - 180
             axes = chunks[0][measure.name].axes
-            draws, usable = self._for_all_draws(values), self._usable(measure, axes)
+            draws, usable = _for_all_draws(values, ensemble), self._usable(measure, axes)
             estimates[measure.name] = Estimate(measure.label, units, draws, values[-1], axes, usable)
         return estimates
 
@@ -86,14 +106,15 @@ class Evaluation:
             return np.array(values, dtype=float)
 
         measure = Measure("applied", getattr(function, "__name__", "function"), "", of_each)
-        return self.estimates([measure], built=True)["applied"]
+        return self._estimates([measure], self.ensemble, self.processings, built=True)["applied"]
 
     def evolutionary(self) -> EvolutionaryEstimate:
         """The first channel's evolutionary PSD. Every draw's would not fit in memory, so it is no `Measure`."""
         record, count = self.ensemble.recording.channels[0], self.ensemble.distinct
         columns = np.unique(np.round(self._instants() * wavelets.usual_time_steps(record.values.size)).astype(int))
         total, tails, instants, left = np.zeros(()), Tails(count), [], count
-        for spectrum in chain.from_iterable(forms.epsds() for (forms,) in self._forms(at_most=32)):
+        chunks = self._forms(self.ensemble, self._whole, at_most=32)
+        for spectrum in chain.from_iterable(forms.epsds() for (forms,) in chunks):
             drawn = spectrum.density[:left]
             left -= len(drawn)
             if len(drawn):
@@ -101,8 +122,10 @@ class Evaluation:
                 tails.add(drawn)
                 instants.append(drawn[..., columns])
         grids = (total / count, *tails.edges(), spectrum.density[-1].copy())
-        at_instants = (spectrum.time_s[columns], self._for_all_draws(np.concatenate(instants)))
-        return EvolutionaryEstimate(density_units(record), spectrum.frequency_hz, spectrum.time_s, *grids, *at_instants)
+        at_instants = (spectrum.time_s[columns], _for_all_draws(np.concatenate(instants), self.ensemble))
+        axes = spectrum.frequency_hz, spectrum.time_s
+        usable = np.broadcast_to(not record.faults and self._usable_at(axes[0]), axes[0].shape)
+        return EvolutionaryEstimate(density_units(record), *axes, *grids, *at_instants, usable)
 
     def _instants(self) -> Floats:
         """As shares of the duration. With one distinct draw, its energy stands in for the draws' variance."""
@@ -114,12 +137,13 @@ class Evaluation:
         passed = np.cumsum(variance)
         return np.searchsorted(passed, np.multiply(INSTANT_SHARES, passed[-1])) / passed.size
 
-    def _forms(self, at_most: int = 128, built: bool = False) -> Iterator[Sequence[Forms]]:
+    def _forms(
+        self, ensemble: Ensemble, processings: Sequence[Processing], at_most: int = 128, built: bool = False
+    ) -> Iterator[Sequence[Forms]]:
         """The distinct draws and then, if there is damage, zero fill: a few at a time, as the forms of each channel."""
-        ensemble = self.ensemble
         damaged = any(fills.size for fills in ensemble.fills)
         examples = [ensemble.draws(slice(1), index)[0] for index in range(len(ensemble.fills))]
-        channels = list(zip(ensemble.recording, self.processings, ensemble.recording.overlap, examples, strict=True))
+        channels = list(zip(ensemble.recording, processings, ensemble.recording.overlap, examples, strict=True))
 
         def of(draws: Iterable[Draws]) -> list[Forms]:
             return [
@@ -128,7 +152,7 @@ class Evaluation:
             ]
 
         places = range(len(channels))
-        if damaged and not built and all(processing.is_long for processing in self.processings):
+        if damaged and not built and all(processing.is_long for processing in processings):
             yield of(map(ensemble.lazily, places))
             return
         for rows in ensemble.chunks(at_most=at_most):
@@ -141,15 +165,28 @@ class Evaluation:
             return np.zeros(len([*axes.values()][-1]), bool) if axes else False
         if "period_s" in axes:
             return self.usable.at(axes["period_s"])
-        if "frequency_hz" in axes and (measure.name == "fourier" or self.processings[0].removes_response):
-            low_hz, high_hz = usable_band_hz(self.processings)
-            inside = (axes["frequency_hz"] >= low_hz) & (axes["frequency_hz"] <= high_hz)
-            return inside if self.processings[0].record.seismic else True
+        if "frequency_hz" in axes:
+            return self._usable_at(axes["frequency_hz"], filtered=measure.of_event)
         return measure.name.removeprefix("rotd50_").removeprefix("rotd100_") not in self.usable.excluded
 
-    def _for_all_draws(self, values: Floats) -> Floats:
-        draws = values[: self.ensemble.distinct]
-        return draws if len(draws) > 1 else np.broadcast_to(draws, (len(self.ensemble), *draws.shape[1:]))
+    def _usable_at(self, frequency_hz: Floats, filtered: bool = False) -> Mask | bool:
+        """For any spectrum. One of the samples as recorded has been through no filter, and so has no corners."""
+        if not self.processings[0].record.seismic:
+            return True
+        inside = self.usable.unflagged(frequency_hz)
+        if filtered or self.processings[0].removes_response:
+            low_hz, high_hz = usable_band_hz(self.processings)
+            return (
+                inside
+                & (frequency_hz >= max(low_hz, 1 / (self.usable.longest_s or np.inf)))
+                & (frequency_hz <= high_hz)
+            )
+        return True if inside.all() else inside
+
+
+def _for_all_draws(values: Floats, ensemble: Ensemble) -> Floats:
+    draws = values[: ensemble.distinct]
+    return draws if len(draws) > 1 else np.broadcast_to(draws, (len(ensemble), *draws.shape[1:]))
 
 
 def _curves(measures: Sequence[Measure], channels: Sequence[Forms]) -> dict[str, Curve]:

@@ -12,6 +12,7 @@ from lightning_app.analysis.processing.steps import usable_band_hz
 from lightning_app.numerics.ground_motion import intensity
 from lightning_app.numerics.ground_motion.response_spectra import response_spectrum, rotd, rotd_peak
 from lightning_app.numerics.spectra import cross, fourier_amplitude, stationary, steady
+from lightning_app.numerics.spectra.fourier import effective_amplitude
 from lightning_app.records import Floats, Record
 
 Scope = Literal["channel", "horizontals", "pair", "components", "recording"]
@@ -38,6 +39,7 @@ class Measure:
         scope: One channel, the two horizontals, any pair, the horizontals and the vertical, or all channels.
         applies: Whether a channel has it. Every channel of the scope must.
         choice: The one of `settings.CHOICES` that asks for it; empty if it is always given.
+        of_event: Whether it is taken in the event's own window, where that is known.
     """
 
     name: str
@@ -47,6 +49,7 @@ class Measure:
     scope: Scope = "channel"
     applies: Callable[[Record], object] = lambda record: True
     choice: str = ""
+    of_event: bool = False
 
     def __reduce__(self) -> tuple:
         """Pickled by name, since its functions may be lambdas."""
@@ -92,6 +95,13 @@ def _rotd_peaks(first: Forms, second: Forms) -> dict[str, Floats]:
     pga = rotd_peak(first.acceleration, second.acceleration)
     pgv = rotd_peak(first.processed("velocity"), second.processed("velocity"))
     return dict(zip(("rotd50_pga", "rotd100_pga", "rotd50_pgv", "rotd100_pgv"), (*pga, *pgv), strict=True))
+
+
+def _eas(first: Forms, second: Forms) -> dict[str, Curve]:
+    if first.acceleration.held is None or second.acceleration.held is None:  # hours of record are no one event
+        return {}
+    found = effective_amplitude(first.acceleration.held, second.acceleration.held, first.dt_s)
+    return {"eas": Curve(found.amplitude, {"frequency_hz": found.frequency_hz})} if found.frequency_hz.size else {}
 
 
 def _oscillators(forms: Forms) -> dict[str, Floats]:
@@ -160,7 +170,10 @@ def _is_speed(record: Record) -> bool:
 
 def _given(function: Callable, scope: Scope, applies: Callable, choice: str, **about: tuple) -> dict[str, Measure]:
     """The measures that one function gives, from each one's label and units."""
-    return {name: Measure(name, one[0], one[1], function, scope, applies, choice) for name, one in about.items()}
+    of_event = function in (_intensity, _psa, _fourier, _rotd, _rotd_peaks, _eas)
+    return {
+        name: Measure(name, one[0], one[1], function, scope, applies, choice, of_event) for name, one in about.items()
+    }
 
 
 def _in(pattern: str) -> Callable[[Record], str]:
@@ -187,6 +200,7 @@ MEASURES = {
     **_given(_fourier, "channel", bool, "", fourier=("Fourier amplitude", _fourier_units)),
     **_given(_rotd, "horizontals", _is_seismic, "", **_ROTD),
     **_given(_rotd_peaks, "horizontals", _is_seismic, "", **_ROTD_PEAKS),
+    **_given(_eas, "horizontals", _is_seismic, "", eas=("Effective amplitude spectrum", "m/s")),
     **_given(_relation, "pair", _is_sound, "coherence", coherence=("Coherence", "1")),
     **_given(_relation, "pair", _is_sound, "transfer", **_TRANSFER),
     **_given(_hv, "components", _is_sound, "hv", **_HV),

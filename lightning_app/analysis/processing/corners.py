@@ -1,17 +1,16 @@
-"""Choosing a channel's correction, once for all its draws, and saying which periods it leaves usable."""
+"""Choosing a channel's correction, once for all its draws."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from lightning_app.analysis.ensemble import Ensemble
-from lightning_app.analysis.processing.steps import USABLE_MARGIN, Correction, Processing
+from lightning_app.analysis.processing.steps import Correction, Processing
 from lightning_app.analysis.settings import Measuring
 from lightning_app.numerics.ground_motion import kinematics, noise
-from lightning_app.numerics.ground_motion.intensity import HIGHPASS_HZ, MEASURES, check_corner
-from lightning_app.numerics.spectra import fourier_amplitude
-from lightning_app.records import Caution, Flag, Floats, Mask, Record, spans
+from lightning_app.numerics.ground_motion.intensity import HIGHPASS_HZ, check_corner
+from lightning_app.records import Floats, Mask, Record, spans
 
 LONGEST_S = 1800.0  # of a record, round its peak, that the choices look at
 TRIAL_DRAWS = 8
@@ -21,28 +20,6 @@ WEAKEST_GAIN = 0.01  # a sensor that shows less of the motion than this gives mo
 SEEN_NOISE_SHARE, LONG_GAP_S = 0.25, 0.5
 STRONG_M_S = 0.02  # a PGV far above that of any sensor's noise
 MOST_LOWERED = 4  # times
-STILL_STRONG = 0.3  # of the largest Fourier amplitude: motion this strong at the band's edge goes on beyond it
-
-
-@dataclass(frozen=True)
-class Usable:
-    """The periods at which spectra show the ground, and the flags that limit them or spoil some measures."""
-
-    shortest_s: float = 0.0
-    longest_s: float = np.inf
-    flags: tuple[Flag, ...] = ()
-
-    @property
-    def excluded(self) -> tuple[str, ...]:
-        """The names of the measures that are not usable."""
-        return tuple(dict.fromkeys(name for flag in self.flags for name in flag.spoils))
-
-    def at(self, periods_s: Floats) -> np.ndarray:
-        return (periods_s >= self.shortest_s) & (periods_s <= self.longest_s)
-
-    def __and__(self, other: "Usable") -> "Usable":
-        shortest_s, longest_s = max(self.shortest_s, other.shortest_s), min(self.longest_s, other.longest_s)
-        return Usable(shortest_s, longest_s, tuple(dict.fromkeys(self.flags + other.flags)))
 
 
 def needed(channel: Ensemble) -> Correction:
@@ -54,14 +31,15 @@ def needed(channel: Ensemble) -> Correction:
     if record.response is not None:
         shown = np.abs(record.response.gain) >= WEAKEST_GAIN
         sensor_hz = float(f"{record.response.frequency_hz[shown.argmax()]:.2g}")
-    draws, seen = _excerpt(channel, TRIAL_DRAWS)
-    kept = _without_gaps_in_the_noise(draws[0], seen, record.dt_s)
+    draws, seen, arrival = excerpt(channel, TRIAL_DRAWS)
+    kept = _without_gaps_in_the_noise(draws[0], seen, record.dt_s, arrival)
     values, seen = draws[0, kept], seen[kept]
-    band = noise.signal_band(values, record.dt_s)
-    if band is None or seen[: noise.onset(values)].mean() < SEEN_NOISE_SHARE:
+    arrival = noise.onset(values) if arrival is None else int(kept[:arrival].sum())
+    band = noise.signal_band(values, record.dt_s, arrival)
+    if band is None or seen[:arrival].mean() < SEEN_NOISE_SHARE:
         usual = Correction("default", max(min(HIGHPASS_HZ, 0.02 / record.dt_s), sensor_hz))
     else:
-        usual = Correction("noise", band[0], band[1] if np.isfinite(band[1]) else None)
+        usual = Correction("noise", band.low_hz, band.high_hz, at_the_floor=band.at_the_floor)
     return _sparing_slow_motion(usual, record, draws, sensor_hz)
 
 
@@ -85,45 +63,32 @@ def overruled(correction: Correction, settings: Measuring, dt_s: float) -> Corre
     return Correction("given", highpass_hz, lowpass_hz if lowpass_hz and lowpass_hz > highpass_hz else None)
 
 
-def usable(channel: Ensemble, processing: Processing) -> Usable:
-    """An oscillator that is stiffer than all of the motion just follows it, so short periods seldom have a limit."""
-    (record,) = channel.recording
-    low_hz, high_hz = processing.corners_hz
-    frequency_hz, amplitude = fourier_amplitude(_excerpt(channel, 1)[0][0], record.dt_s, 3)
-    if processing.correction.highpass_hz:  # with its trend, a short record loses all that is slower than itself
-        low_hz = max(low_hz, 1 / (record.values.size * record.dt_s))
-    cut_short = np.interp(high_hz / USABLE_MARGIN, frequency_hz, amplitude) > STILL_STRONG * amplitude.max()
-    flags = []
-    if flat_above_hz := record.sensor.flat_above_hz:
-        # Velocity and displacement lie mostly below such a sensor's band. The rest does if it shows much there.
-        unseen = amplitude[frequency_hz < flat_above_hz].max(initial=0) > STILL_STRONG * amplitude.max()
-        flags.append(Flag(Caution.SENSITIVITY_ONLY, spoils=tuple(MEASURES) if unseen else ("pgv", "pgd")))
-    if transient_hz := record.sensor.transient_below_hz:
-        flags.append(Flag(Caution.SWUNG_AFTER_CLIPPING, spoils=("pgd",), longest_s=1 / transient_hz))
-    shortest_s = max([USABLE_MARGIN / high_hz if cut_short else 0.0, *(flag.shortest_s for flag in flags)])
-    longest_s = min([1 / (USABLE_MARGIN * low_hz) if low_hz else np.inf, *(flag.longest_s for flag in flags)])
-    return Usable(float(f"{shortest_s:.3g}"), float(f"{longest_s:.3g}"), tuple(flags))
+def excerpt(channel: Ensemble, count: int) -> tuple[Floats, Mask, int | None]:
+    """The first draws as uncorrected acceleration, which samples were observed, and where the noise is known to end.
 
-
-def _excerpt(channel: Ensemble, count: int) -> tuple[Floats, np.ndarray]:
-    """The first draws as uncorrected acceleration, from the first observed sample, and which samples were observed."""
+    They run from the first observed sample, or from the noise before the event to the end of its window.
+    """
     (record,) = channel.recording
-    values, half = channel.draws(slice(1))[0], round(LONGEST_S / 2 / record.dt_s)
-    peak = int(np.abs(values - values.mean()).argmax())
-    first_seen = int(record.missing[:-2].argmin()) if values.size > 2 else 0
-    part = slice(max(first_seen, peak - half), peak + half + 2)
+    first_seen = int(record.missing[:-2].argmin()) if record.values.size > 2 else 0
+    if window := record.window:
+        part = slice(max(first_seen, window.noise[0]), window.stop)
+    else:
+        values, half = channel.draws(slice(1))[0], round(LONGEST_S / 2 / record.dt_s)
+        peak = int(np.abs(values - values.mean()).argmax())
+        part = slice(max(first_seen, peak - half), peak + half + 2)
     draws = np.array([channel.draws(slice(k, k + 1))[0, part].copy() for k in range(min(count, channel.distinct))])
     draws = kinematics.differentiate(draws, record.dt_s) if record.quantity == "velocity" else draws
-    return kinematics.detrended(draws), ~record.lost[part]
+    return kinematics.detrended(draws), ~record.lost[part], window and max(window.noise[1] - part.start, 0)
 
 
-def _without_gaps_in_the_noise(values: Floats, seen: Mask, dt_s: float) -> Mask:
+def _without_gaps_in_the_noise(values: Floats, seen: Mask, dt_s: float, arrival: int | None) -> Mask:
     """A long gap's fill allows for shaking that nobody saw, and is no sample of the noise."""
     kept, gaps = np.ones_like(seen), spans(~seen)
     for start, stop in gaps[np.diff(gaps)[:, 0] * dt_s >= LONG_GAP_S]:
         kept[start:stop] = False
-    last_quiet = np.flatnonzero(kept)[noise.onset(values[kept]) - 1] if kept.any() else 0
-    kept[last_quiet:] = True
+    if arrival is None:
+        arrival = np.flatnonzero(kept)[noise.onset(values[kept]) - 1] if kept.any() else 0
+    kept[arrival:] = True
     return kept
 
 
@@ -135,7 +100,8 @@ def _sparing_slow_motion(usual: Correction, record: Record, draws: Floats, least
     if not strong or usual_hz > HIGHPASS_HZ or record.sensor.transient_below_hz:
         return usual
     enough_hz, lowest_hz = noise.slow_corners(mean, record.dt_s, usual_hz, max(usual_hz / MOST_LOWERED, least_hz))
-    return Correction("motion" if enough_hz < usual_hz else usual.basis, enough_hz, usual.lowpass_hz, lowest_hz)
+    basis = "motion" if enough_hz < usual_hz else usual.basis
+    return replace(usual, basis=basis, highpass_hz=enough_hz, lowest_hz=lowest_hz)
 
 
 def _least_further(channel: Ensemble) -> Correction:
@@ -144,7 +110,7 @@ def _least_further(channel: Ensemble) -> Correction:
     draws = channel.draws(slice(min(TRIAL_DRAWS, channel.distinct)))
     provider_hz = record.source.highpass_hz or 0.0
     usual = Correction("need", max(HIGHPASS_HZ, provider_hz))
-    top_hz = _sparing_slow_motion(usual, record, _excerpt(channel, TRIAL_DRAWS)[0], provider_hz / 2).highpass_hz
+    top_hz = _sparing_slow_motion(usual, record, excerpt(channel, TRIAL_DRAWS)[0], provider_hz / 2).highpass_hz
     lower_hz = (usual.highpass_hz / share for share in (8, 4, 2))
     filters = [Correction("need", corner_hz) for corner_hz in (*(hz for hz in lower_hz if hz < top_hz), top_hz)]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from lightning_app.numerics.draws import Draws, in_memory
 from lightning_app.numerics.ground_motion import kinematics, long_records
-from lightning_app.records import Floats, Record, listed
+from lightning_app.records import Floats, Record, listed, stretches
 
 USABLE_MARGIN = 1.25  # between a corner and the periods that it leaves alone, as in the NGA databases
 ANTI_ALIAS = (0.8, 0.9)  # shares of the Nyquist frequency, between which a recorder's filter is not undone but faded
@@ -25,7 +25,7 @@ Basis = Literal["off", "provider", "levelled", "need", "noise", "default", "moti
 _REASONS: dict[Basis, str] = {
     "need": "The provider has corrected this record, but its fills or its rounding would drift with less of a filter.",
     "noise": "The corners are where the signal falls to three times the noise before the event.",
-    "default": "There is too little noise before the event to choose the corner by, so it is the default.",
+    "default": "The record has no quiet stretch before the event to choose the corner by, so it is the default.",
     "motion": "The usual corner would cut into this record's long periods, so it lies where they have died away.",
 }
 
@@ -36,12 +36,14 @@ class Correction:
 
     Attributes:
         lowest_hz: A lower corner that would do the channel no harm, should another channel need it.
+        at_the_floor: Whether the noise would have allowed a lower one than is ever used.
     """
 
     basis: Basis
     highpass_hz: float = 0.0
     lowpass_hz: float | None = None
     lowest_hz: float | None = None
+    at_the_floor: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +61,11 @@ class Processing:
         dt_s, correction = self.record.dt_s, self.correction
         values = kinematics.differentiate(recorded, dt_s) if self.record.quantity == "velocity" else recorded
         if correction.highpass_hz:
-            values = kinematics.detrended(values) if detrend else values
-            return kinematics.Filtered(values, dt_s, correction.highpass_hz, self._gain)
+            if window := self.record.window:
+                values = kinematics.windowed(values, window.start, window.stop, window.fades)
+            elif detrend:
+                values = kinematics.detrended(values)
+            return kinematics.Filtered(values, dt_s, correction.highpass_hz, self.gain)
         return (
             kinematics.Levelled(values, dt_s) if correction.basis == "levelled" else kinematics.FromRest(values, dt_s)
         )
@@ -94,7 +99,7 @@ class Processing:
     def is_long(self) -> bool:
         """Whether the channel is long, and a gap changes its motion only nearby. With no filter, it drifts on."""
         local = self.record.acceleration_units is None or 0 < FEWEST_REACHES * self._reach < self.record.values.size
-        return self.record.values.size >= LONG_SAMPLES and local
+        return self.record.values.size >= LONG_SAMPLES and local and not self.record.window
 
     @property
     def _reach(self) -> int:
@@ -113,7 +118,8 @@ class Processing:
         highs = [correction.lowpass_hz, source.lowpass_hz, ANTI_ALIAS[0] / (2 * self.record.dt_s)]
         return max(filter(None, lows), default=0.0), min(filter(None, highs))
 
-    def _gain(self, frequency_hz: Floats) -> np.ndarray:
+    def gain(self, frequency_hz: Floats) -> np.ndarray:
+        """Of all but the high-pass."""
         lowpass_hz, response = self.correction.lowpass_hz, self.record.response
         gain = kinematics.butterworth(frequency_hz / (lowpass_hz or np.inf))
         if response is None:
@@ -128,6 +134,9 @@ class Processing:
         correction = self.correction
         steps = ["is differentiated to acceleration"] if self.record.quantity == "velocity" else []
         if correction.highpass_hz:
+            if window := self.record.window:
+                kept_s = stretches(np.array([[window.start, window.stop]]) * self.record.dt_s)
+                steps.append(f"is cut to the event's own window, {kept_s}")
             steps.append("loses its linear trend")
             if self.removes_response:
                 steps.append("has the instrument's response removed")
@@ -140,7 +149,15 @@ class Processing:
             steps.append("is taken as the provider corrected it, and integrated from rest")
         else:
             steps.append("is integrated from rest, with no correction or filter")
-        return f"Each draw {listed(steps)}. {_REASONS.get(correction.basis, '')}".strip()
+        return f"Each draw {listed(steps)}. {self._reason}".strip()
+
+    @property
+    def _reason(self) -> str:
+        correction = self.correction
+        if correction.basis == "noise" and correction.at_the_floor:
+            upper = " The upper one is where the signal falls to three times the noise." * bool(correction.lowpass_hz)
+            return f"The signal is clear of the noise down to the lowest corner that is used for this record.{upper}"
+        return _REASONS.get(correction.basis, "")
 
 
 def usable_band_hz(processings: Sequence[Processing]) -> tuple[float, float]:

@@ -9,14 +9,14 @@ import numpy as np
 from lightning_app.analysis.ensemble import Ensemble
 from lightning_app.analysis.measures.estimates import Estimate
 from lightning_app.analysis.measures.evaluation import Evaluation
-from lightning_app.analysis.processing.corners import Usable
+from lightning_app.analysis.processing.limits import Usable
 from lightning_app.analysis.processing.steps import Processing
 from lightning_app.analysis.quality import grades as grading
 from lightning_app.analysis.quality.grades import GRADES, LIMITS, NOT_USABLE, POORLY, Scale, Unseen
 from lightning_app.numerics.bands import ENOUGH_DRAWS
 from lightning_app.numerics.ground_motion import hazards
 from lightning_app.numerics.ground_motion.intensity import MEASURES
-from lightning_app.records import Caution, Fault, Flag, Floats, Mask, Record, Spans, sentence, spans
+from lightning_app.records import Caution, Fault, Flag, Floats, Limit, Mask, Record, Spans, sentence, spans
 from lightning_app.records.phrases import MOST_SPANS, listed, percent, seconds, stretches
 
 POOR_SHARE = 1 / 3  # of the measures, or of the periods, that makes the whole channel uncertain
@@ -29,11 +29,11 @@ HARMFUL_SHARE = 0.1  # of the fills' variance, from which a gap is named
 Status = Literal["complete", "usable", "usable with intervals", "uncertain", "not judged", "unreliable"]
 HEADLINES: dict[Status, str] = {  # from the best to the worst
     "complete": "Complete: no damage was found, so nothing was filled.",
-    "usable": "Usable: the damage changes little.",
+    "usable": "Usable: every value that is given is well determined.",
     "usable with intervals": "Usable with its intervals: the damage matters for some quantities.",
     "not judged": f"Not judged: 95% intervals need at least {ENOUGH_DRAWS} draws.",
-    "uncertain": "Uncertain: the damage leaves much undetermined. Use the intervals, not the medians.",
-    "unreliable": "Unreliable: this channel does not show the true motion, so no measures are given.",
+    "uncertain": "Uncertain: much is undetermined or left out. Use the intervals, not the medians.",
+    "unreliable": "Unreliable: this channel does not show the event's true motion, so no measures are given.",
 }
 
 
@@ -75,6 +75,7 @@ class Verdict(Grading):
     """
 
     flags: Sequence[Flag]
+    damaged: bool
     lost: str
     strong_phase: str
     usable: str
@@ -89,14 +90,19 @@ class Verdict(Grading):
 
     @property
     def cautions(self) -> list[str]:
-        """What the intervals do not account for."""
-        return [in_words(flag) for flag in self.flags if isinstance(flag.code, Caution)]
+        """What the intervals do not account for, and what limits the values."""
+        return [in_words(flag) for flag in self.flags if isinstance(flag.code, Caution | Limit)]
+
+    @property
+    def reasons(self) -> list[str]:
+        """Why values are left out, or are not simply those of one whole record of the event."""
+        return self.faults[:1] or [in_words(flag) for flag in self.flags if isinstance(flag.code, Limit)]
 
     def lines(self) -> list[str]:
         if self.faults:
             return [self.headline, *self.faults]
-        damage = [] if self.status == "complete" else [self.lost, self.strong_phase]
-        return [self.headline, *damage, *super().lines(), *filter(None, [self.usable]), *self.cautions]
+        damage = [self.lost, self.strong_phase] if self.damaged else []
+        return list(filter(None, [self.headline, *damage, *super().lines(), self.usable, *self.cautions]))
 
 
 def judge(evaluation: Evaluation, on_the_method: Sequence[Flag] = ()) -> Verdict:
@@ -116,21 +122,22 @@ def judge(evaluation: Evaluation, on_the_method: Sequence[Flag] = ()) -> Verdict
     onsets = hazards.on_onsets(first_draw, record.missing)
     unseen = Unseen(float(np.diff(peaks).max(initial=0) * record.dt_s), bool(len(onsets)), _refiltered(processing))
     if record.faults or not record.lost.any():
-        graded = Grading("unreliable" if record.faults else "complete")
+        graded = Grading("unreliable") if record.faults else undamaged(evaluation.usable)
     else:
         spectrum = "psa" if record.acceleration_units else "psd"
         graded = grade_all(evaluation.singles(), evaluation.named([spectrum])[spectrum], unseen)
     cautions = _on_hazards(record, peaks, onsets, (last - first) * record.dt_s)
-    if has_phase:
+    if has_phase and not record.window:
         cautions += _on_events(first_draw, record.dt_s)
-    if transient and record.seismic:
+    if transient and record.seismic and not (record.window or evaluation.usable.longest_s == 0):
         cautions += _on_ends(first_draw, record)
     if record.units in ("unknown", "counts"):
         remedy = "inventory" if record.units == "counts" else "units"
         cautions.append(Flag(Caution.NO_UNITS, {"units": record.units, "remedy": remedy}))
     return Verdict(
         **vars(graded),
-        flags=(*record.flags, *evaluation.usable.flags, *cautions, *on_the_method),
+        flags=tuple(dict.fromkeys((*record.flags, *evaluation.usable.flags, *cautions, *on_the_method))),
+        damaged=bool(record.lost.any()),
         lost=_on_damage(record, variance),
         strong_phase=_on_strong_phase(strong_s, strong_lost, filled if record.lost.any() else None),
         usable=on_usable(evaluation.usable) if record.seismic else "",
@@ -138,6 +145,14 @@ def judge(evaluation: Evaluation, on_the_method: Sequence[Flag] = ()) -> Verdict
         strong_phase_lost=strong_lost,
         energy_filled=filled,
     )
+
+
+def undamaged(usable: Usable) -> Grading:
+    """With nothing filled, every value that the flags leave is exact."""
+    if not usable.longest_s or set(usable.excluded) >= MEASURES.keys():
+        return Grading("uncertain")
+    limited = any(flag.spoils or flag.longest_s < np.inf for flag in usable.flags)
+    return Grading("usable" if limited else "complete")
 
 
 def grade_all(measures: Mapping[str, Estimate], spectrum: Estimate, unseen: Unseen) -> Grading:
@@ -155,7 +170,9 @@ def grade_all(measures: Mapping[str, Estimate], spectrum: Estimate, unseen: Unse
 
 
 def on_usable(usable: Usable) -> str:
-    if np.isinf(usable.longest_s):
+    if usable.longest_s < max(usable.shortest_s, 1e-9):
+        periods = "none"
+    elif np.isinf(usable.longest_s):
         periods = f"from {usable.shortest_s:g} s up" if usable.shortest_s else "all, since no filter is known"
     else:
         periods = f"{f'{usable.shortest_s:g}' if usable.shortest_s else 'up'} to {usable.longest_s:g} s"
@@ -163,8 +180,10 @@ def on_usable(usable: Usable) -> str:
 
 
 def in_words(flag: Flag) -> str:
-    """Its sentence, and the measures that it spoils."""
-    labels = [MEASURES[name][0] for name in flag.spoils]
+    """Its sentence, and what it spoils."""
+    labels = ["every measure"] if set(flag.spoils) >= MEASURES.keys() else [MEASURES[name][0] for name in flag.spoils]
+    if flag.longest_s < np.inf:
+        labels.append(f"periods over {flag.longest_s:.2g} s" if flag.longest_s else "every period")
     return f"{sentence(flag)} Not usable: {listed(labels)}." if labels else sentence(flag)
 
 
@@ -228,7 +247,9 @@ def _on_hazards(record: Record, peaks: Spans, onsets: Spans, duration_s: float) 
     if len(onsets) or len(peaks):
         code, runs = (Caution.HIDDEN_ONSET, onsets) if len(onsets) else (Caution.HIDDEN_PEAK, peaks)
         cautions.append(Flag(code, spans_s=tuple(map(tuple, (runs * record.dt_s).tolist()))))
-    longest_s = float(np.diff(spans(record.missing)).max(initial=0) * record.dt_s)
+    missing = record.in_window().missing
+    gaps = [gap for gap in spans(missing) if not record.window or 0 < gap[0] < gap[1] < missing.size]  # not a cut end
+    longest_s = float(np.diff(np.reshape(gaps, (-1, 2))).max(initial=0) * record.dt_s)
     if longest_s >= max(LONG_GAP_S, LONG_GAP_SHARE * duration_s):
         cautions.append(Flag(Caution.LONG_GAP, {"gap_s": longest_s}))
     return cautions
@@ -237,10 +258,10 @@ def _on_hazards(record: Record, peaks: Spans, onsets: Spans, duration_s: float) 
 def _on_events(motion: Floats, dt_s: float) -> list[Flag]:
     if not len(quiet := hazards.pauses(motion, dt_s)):
         return []
-    return [Flag(Caution.SEVERAL_EVENTS, {"count": len(quiet) + 1}, ((0.0, round(quiet[0].mean() * dt_s)),))]
+    return [Flag(Limit.SEVERAL_EVENTS, {"count": len(quiet) + 1}, ((0.0, round(quiet[0].mean() * dt_s)),))]
 
 
 def _on_ends(motion: Floats, record: Record) -> list[Flag]:
     cut = hazards.cut_short(motion) & ~record.missing[[0, -1]]
     words = [word for word, is_cut in zip(("starts", "ends"), cut, strict=True) if is_cut]
-    return [Flag(Caution.CUT_IN_STRONG_MOTION, {"ends": listed(words)})] if words else []
+    return [Flag(Limit.CUT_IN_STRONG_MOTION, {"ends": listed(words)})] if words else []

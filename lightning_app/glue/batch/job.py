@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from lightning_app.analysis import screened
 from lightning_app.glue.batch.inputs import Group, StationFiles, read_station, stamp_of
 from lightning_app.glue.batch.settings import Settings
 from lightning_app.glue.batch.workers import attempt
@@ -38,7 +39,7 @@ def process(
     files: StationFiles, jobs: Mapping[int, Job], settings: Settings, progress: Progress = silent
 ) -> dict[int, Manifest | Exception]:
     """Do the jobs, which go by their recordings' indices. One's failure costs no other's result."""
-    station = read_station(files, settings.reading)
+    station = screened(read_station(files, settings.reading), settings.measuring)
 
     def written(index: int) -> Manifest:
         recording = station.recordings[index]

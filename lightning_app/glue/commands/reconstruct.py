@@ -15,7 +15,7 @@ from lightning_app.writing.names import printable
 if TYPE_CHECKING:
     from lightning_app.glue.batch.run import Finished
 
-MOST_FULL_VERDICTS = 3  # a longer batch gets a line for each channel
+MOST_FULL_VERDICTS = 3  # a longer batch gets each channel's headline, and its reason
 
 
 def main(command: str, arguments: Sequence[str]) -> int:
@@ -55,10 +55,11 @@ def _announce(outcome: "Finished", records: int) -> None:
         report = outcome.folder / "report.html"
         title = report if report.exists() else judged[0]["record"]
         _say(f"{title}{' (skipped: already finished)' if outcome.skipped else ''}")
-    verdicts = [[f"{row['component']}: {row['lines'][0]}", *row["lines"][1:]] for row in judged]
-    for headline, *details in verdicts + [row["rotd_lines"] for row in outcome.rows if "rotd_lines" in row]:
+    verdicts = [([f"{row['component']}: {row['lines'][0]}", *row["lines"][1:]], row.get("reason")) for row in judged]
+    verdicts += [(row["rotd_lines"], None) for row in outcome.rows if "rotd_lines" in row]
+    for (headline, *details), reason in verdicts:
         _say(f"  {headline}")
-        for line in details if records <= MOST_FULL_VERDICTS else ():
+        for line in details if records <= MOST_FULL_VERDICTS else filter(None, [reason]):
             _say(f"    {line}")
     for row in outcome.rows:
         if "error" in row:

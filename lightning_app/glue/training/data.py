@@ -8,11 +8,12 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from pytorch_lightning import LightningDataModule
 
+from lightning_app.analysis import Measuring, screened
 from lightning_app.glue.results.results import Results
 from lightning_app.glue.settings_files import check_reading
 from lightning_app.numerics.simulators.protocol import Simulation, Simulator
 from lightning_app.reading import read
-from lightning_app.records import InputError, Recording, recordings
+from lightning_app.records import InputError, Recording, recordings, stations
 
 Split = Literal["train", "val", "test"]
 
@@ -94,7 +95,8 @@ class ImputerData(LightningDataModule, ABC):
         if stage == "predict" and not self.recordings:
             if not self.files:
                 raise InputError("there is nothing to complete; name the damaged files with --data.files")
-            self.recordings = recordings(read(self.files, **self.reading))
+            found = stations(recordings(read(self.files, **self.reading)))
+            self.recordings = [recording for station in found for recording in screened(station, Measuring())]
 
     def resumed(self, loader: Loader) -> Loader:
         """Tie a training loader's `state_dict` to the checkpoint, and return the loader.

@@ -22,6 +22,7 @@ MEASURES = {
     "d5_75": ("Duration 5-75%", "s"),
     "d5_95": ("Duration 5-95%", "s"),
 }
+ENERGY_MEASURES = tuple(name for name in MEASURES if name not in ("pga", "pgv", "pgd"))  # which add up over time
 
 
 def intensity_measures(

@@ -83,6 +83,16 @@ def detrended(values: Floats) -> Floats:
     return np.subtract(values, line, out=line)
 
 
+def windowed(values: Floats, start: int, stop: int, fades: tuple[int, int]) -> Floats:
+    """Zero but for one stretch, which loses its own trend and fades in and out over so many samples."""
+    kept = np.zeros_like(values)
+    kept[..., start:stop] = detrended(values[..., start:stop])
+    for end, samples in zip((kept[..., start:stop], kept[..., start:stop][..., ::-1]), fades, strict=True):
+        samples = min(samples, end.shape[-1])
+        end[..., :samples] *= np.sin(np.linspace(0, np.pi / 2, samples, endpoint=False)) ** 2
+    return kept
+
+
 def started_from_rest(ground: Ground, dt_s: float, lead_in: int = 0) -> tuple[Floats, float]:
     """One record's acceleration, pushed at its start so that integrating from rest gives its displacement.
 

@@ -1,10 +1,12 @@
 """The noise before an earthquake, and the band of frequencies in which the earthquake stands above it."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import fft
 
 from lightning_app.numerics.ground_motion.kinematics import detrended
-from lightning_app.records import Floats
+from lightning_app.records import Floats, Mask
 
 SHORTEST_NOISE_S, LONGEST_NOISE_S = 5.0, 120.0
 SIGNAL_S = (20.0, 600.0)  # the least and the most that is compared with the noise
@@ -16,6 +18,8 @@ QUIET = 0.2  # the most that noise may be of the signal's RMS
 CORNERS_PER_OCTAVE = 12
 # Shares of the velocity's energy in its strongest octave: what a filter may cut, and what still counts as a trough.
 NEGLIGIBLE, TROUGH = 0.03, 0.2
+BASELINE_BLOCK_S, BASELINE_S = 4.0, 60.0  # over which a level is averaged, and at most on either side of the shaking
+STEP_ERRORS = 6.0  # standard errors; the levels of a few overlapping blocks scatter more than they seem to
 
 
 def onset(values: Floats) -> int:
@@ -38,12 +42,16 @@ def onset(values: Floats) -> int:
     return stop
 
 
-def signal_band(values: Floats, dt_s: float) -> tuple[float, float] | None:
-    """The lowest and highest usable frequency of one acceleration record; None if it starts with too little noise.
+class SignalBand(NamedTuple):
+    """`high_hz` is None where the signal is above the noise up to the recorder's own filter."""
 
-    The highest is infinite where the signal is above the noise up to the recorder's own filter.
-    """
-    arrival = onset(values)
+    low_hz: float
+    high_hz: float | None
+    at_the_floor: bool
+
+
+def signal_band(values: Floats, dt_s: float, arrival: int) -> SignalBand | None:
+    """The lowest and highest usable frequency of one acceleration record; None if it starts with too little noise."""
     first = max(0, arrival - round(LONGEST_NOISE_S / dt_s))
     noise = values[first : arrival - (arrival - first) // 20]
     if noise.size < max(SHORTEST_NOISE_S / dt_s, 64) or not np.ptp(noise[: noise.size // 2]):
@@ -60,8 +68,8 @@ def signal_band(values: Floats, dt_s: float) -> tuple[float, float] | None:
     if (octaves := np.log2(0.4 / dt_s / lowest_hz)) < 4:
         return None
     frequency_hz = lowest_hz * 2 ** (np.arange(CORNERS_PER_OCTAVE * octaves) / CORNERS_PER_OCTAVE)
-    power = _octave_power(signal, _tapered(signal.size, 0.05), dt_s, frequency_hz)
-    snr = np.sqrt(power / (_octave_power(noise, _tapered(noise.size, 0.5), dt_s, frequency_hz) + 1e-300))
+    power = _octave_power(signal, tapered(signal.size, 0.05), dt_s, frequency_hz)
+    snr = np.sqrt(power / (_octave_power(noise, tapered(noise.size, 0.5), dt_s, frequency_hz) + 1e-300))
 
     # From the outermost frequencies that are clearly signal, so that a dip between two modes cuts off neither.
     clear = np.flatnonzero(snr >= min(CLEAR_SNR, snr.max()))
@@ -72,7 +80,8 @@ def signal_band(values: Floats, dt_s: float) -> tuple[float, float] | None:
     core_hz = frequency_hz[clear[0] + np.searchsorted(share, np.multiply([0.01, 0.99], share[-1]))]
     low_hz = max(lowest_hz, min(frequency_hz[below[-1]], core_hz[0] / 2)) if below.size else lowest_hz
     high_hz = max(frequency_hz[above[0]], 2 * core_hz[1]) if above.size else np.inf
-    return float(f"{low_hz:.3g}"), float(f"{high_hz:.3g}") if high_hz < frequency_hz[-1] else np.inf
+    top_hz = float(f"{high_hz:.3g}") if high_hz < frequency_hz[-1] else None
+    return SignalBand(float(f"{low_hz:.3g}"), top_hz, at_the_floor=not below.size)
 
 
 def slow_corners(values: Floats, dt_s: float, usual_hz: float, lowest_hz: float) -> tuple[float, float]:
@@ -86,7 +95,7 @@ def slow_corners(values: Floats, dt_s: float, usual_hz: float, lowest_hz: float)
         return usual_hz, usual_hz
     steps = (np.log2(np.array([0.3 / dt_s, lowest_hz]) / usual_hz) * CORNERS_PER_OCTAVE).astype(int)
     frequency_hz = usual_hz * 2 ** (np.arange(steps[1], steps[0]) / CORNERS_PER_OCTAVE)
-    energy = _octave_power(values, _tapered(values.size, 0.02), dt_s, frequency_hz) / frequency_hz
+    energy = _octave_power(values, tapered(values.size, 0.02), dt_s, frequency_hz) / frequency_hz
     share = energy[::-1] / (np.maximum.accumulate(energy[::-1]) + 1e-300)
     candidates_hz, share = frequency_hz[::-1][steps[0] - 1 :], share[steps[0] - 1 :]  # from the usual one down
     if share.min() > TROUGH:
@@ -95,7 +104,33 @@ def slow_corners(values: Floats, dt_s: float, usual_hz: float, lowest_hz: float)
     return float(f"{calm_hz[0]:.3g}"), float(f"{calm_hz[-1]:.3g}")
 
 
-def _tapered(samples: int, share: float) -> Floats:
+def baseline_step(values: Floats, seen: Mask, dt_s: float, arrival: int | None) -> tuple[int, float] | None:
+    """The sample and the size of a step between one record's levels before and after the shaking, as a tilt leaves.
+
+    A drift is common to both sides, and is no step. The step is put at the peak, since only its size can be known.
+    """
+    block, reach = round(BASELINE_BLOCK_S / dt_s), round(BASELINE_S / dt_s)
+    arrival = onset(values) if arrival is None else arrival
+    energy = np.cumsum(np.diff(values) ** 2)
+    calm = int(np.searchsorted(energy, 0.95 * energy[-1])) if energy.size else 0
+    sides = (max(arrival - reach, 0), arrival), (calm, min(calm + reach, values.size))
+    starts = [
+        [at for at in range(a, b - block + 1, block // 2 or 1) if seen[at : at + block].mean() > 0.5] for a, b in sides
+    ]
+    if block < 8 or not starts[0] or len(starts[1]) < 3:
+        return None
+    # A squared Hann window lets next to nothing of the coda's swings into a block's mean.
+    weights, places = np.hanning(block) ** 2, np.concatenate(starts)
+    levels = np.array([values[at : at + block] @ weights for at in places]) / weights.sum()
+    design = np.column_stack([np.ones(places.size), places / values.size, places >= calm])
+    fitted = np.linalg.lstsq(design, levels)[0]
+    variance = np.sum((levels - design @ fitted) ** 2) / (places.size - 3) * np.linalg.inv(design.T @ design)[2, 2]
+    if fitted[2] ** 2 <= STEP_ERRORS**2 * variance:
+        return None
+    return arrival + int(np.abs(values[arrival:] - levels[0]).argmax()), float(fitted[2])
+
+
+def tapered(samples: int, share: float) -> Floats:
     """A window that rises over this share of each end."""
     from_end = np.minimum(np.arange(samples), np.arange(samples)[::-1]) + 0.5
     return np.sin(np.pi / 2 * (from_end / (share * samples)).clip(None, 1)) ** 2

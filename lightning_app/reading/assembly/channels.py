@@ -88,7 +88,9 @@ def _record(channel: Channel, grid: Grid, dt_s: float, name: str, options: Optio
         flags.append(Flag(Finding.UNITS_OVERRULED, {"stated": channel.unit.label, "given": options.units}))
     count_size = abs(unit.scale) if channel.digitiser_counts else None
     sensor = channel.sensor | Sensor(offset_removed=offset * unit.scale or None, count_size=count_size)
-    source = replace(channel.source, uncovered_samples=int(grid.uncovered.sum()))
+    as_chosen = options.start is not None or options.end is not None or (channel.source.raw and not options.detect)
+    source = replace(channel.source, uncovered_samples=int(grid.uncovered.sum()), as_chosen=as_chosen)
+    source = replace(source, event_in_header=channel.event.origin_time is not None)
     record = Record(
         values=(damage.values - offset) * unit.scale,
         dt_s=dt_s,

@@ -140,7 +140,7 @@ def _of_event(record: Record, listed: Listed | None) -> Record:
     site = record.site
     if listed.event.latitude_deg is not None and site.latitude_deg is not None:
         site = replace(site, stated_distance_km=None)  # it was from the header's epicentre
-    source = replace(record.source, catalog=listed.file)
+    source = replace(record.source, catalog=listed.file, event_in_header=False)
     return replace(record, event=record.event | listed.event, site=site, source=source)
 
 

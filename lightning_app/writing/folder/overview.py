@@ -1,19 +1,20 @@
-"""What an output folder says of all its results together: summary.csv, flatfile.csv and index.html."""
+"""What an output folder says of all its results together: the two tables, the page and ShakeMap's lists."""
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from lightning_app.reading.folders import is_result
+from lightning_app.reading.folders import STATION_LISTS, is_result
 from lightning_app.writing import manifests
 from lightning_app.writing.atomic import written_whole
 from lightning_app.writing.folder.standing import Entry, standing
 from lightning_app.writing.names import safe_name, unused_name
-from lightning_app.writing.tables import flatfile, summary
+from lightning_app.writing.tables import flatfile, shakemap, summary
 from lightning_app.writing.tables.cells import write_csv
 
 # The hashes of the files as they were written, which tell an edited one, and the results that have no rows any more.
@@ -32,6 +33,7 @@ def write_overview(out: Path, entries: Sequence[Entry], page: bool = True) -> li
         for row in summary.rows_of(*entry)
     ]
     channels.sort(key=lambda row: (row["record"], row["file"]))
+    flatfile.mark_preferred(instruments)
     tables = [
         _write_table(out, "summary", summary.COLUMNS, channels),
         _write_table(out, "flatfile", flatfile.columns_of(instruments), instruments),
@@ -39,7 +41,9 @@ def write_overview(out: Path, entries: Sequence[Entry], page: bool = True) -> li
     # A page from an earlier run must not go on showing the earlier rows.
     has_page = page or _free_path(out, "index", ".html").exists()
     paths = [*tables, _write_page(out, instruments)] if has_page else tables
-    hashes = _account(out).get("files", {}) | {path.name: manifests.sha256(path) for path in paths}
+    channels_of_each = [manifest.shakemap for manifest, _ in entries]
+    lists = _write_station_lists(out, list(zip(instruments, channels_of_each, strict=True)))
+    hashes = _account(out).get("files", {}) | {path.name: manifests.sha256(path) for path in (*paths, *lists)}
     account = {"format_version": ACCOUNT_VERSION, "files": hashes, "retired": [home.name for home in retired]}
     with written_whole(out / ACCOUNT) as draft:
         draft.write_text(json.dumps(account), encoding="utf-8")
@@ -63,6 +67,25 @@ def _write_table(out: Path, stem: str, columns: Sequence[str], rows: Sequence[su
     with written_whole(path) as draft:
         write_csv(draft, columns, ([row.get(column) for column in columns] for row in rows))
     return path
+
+
+def _write_station_lists(out: Path, entries: Sequence[shakemap.Entry]) -> list[Path]:
+    """One for each event. That of an event which has lost its last station goes, unless the user has edited it."""
+    events, hashes, taken = defaultdict(list), _account(out).get("files", {}), set[str]()
+    for row, channels in entries:
+        if shakemap.is_listed(row, channels) and (row["event"] or row["origin_time"]):
+            events[row["event"], row["origin_time"]].append((row, channels))
+    present = {
+        path: hashes.get(path.name) == manifests.sha256(path) for path in out.glob(STATION_LISTS) if path.is_file()
+    }
+    taken |= {path.name.casefold() for path, is_ours in present.items() if not is_ours}
+    paths = [out / unused_name(f"shakemap_{safe_name(name or time)}", taken, "_dat.json") for name, time in events]
+    for path, listed in zip(paths, events.values(), strict=True):
+        with written_whole(path) as draft:
+            draft.write_text(json.dumps(shakemap.station_list(listed)), encoding="utf-8")
+    for path in {path for path, is_ours in present.items() if is_ours} - set(paths):
+        path.unlink()
+    return paths
 
 
 def _write_page(out: Path, rows: Sequence[flatfile.Row]) -> Path:

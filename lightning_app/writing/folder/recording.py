@@ -15,7 +15,7 @@ from lightning_app.writing import exports
 from lightning_app.writing.atomic import written_whole
 from lightning_app.writing.manifests import REPORT, ROWS_ONLY, Manifest, seal
 from lightning_app.writing.names import safe_name, unused_name
-from lightning_app.writing.tables import estimates, flatfile
+from lightning_app.writing.tables import estimates, flatfile, shakemap
 from lightning_app.writing.tables.summary import channel_row
 from lightning_app.writing.terminal import rotd_lines, verdict_lines
 
@@ -104,7 +104,8 @@ def write_recording(
     rows = [row | cells[row["component"]] for row in manifest.rows]
     if analysis.channels and (lines := rotd_lines(analysis)):
         rows[0]["rotd_lines"] = lines
-    manifest = replace(manifest, rows=rows, flatfile=flatfile.measured_cells(analysis, provenance))
+    cells_of_all = flatfile.measured_cells(analysis, provenance)
+    manifest = replace(manifest, rows=rows, flatfile=cells_of_all, shakemap=shakemap.channels_of(analysis))
     if analysis.channels:
         with written_whole(folder) as draft:
             if not outputs.flatfile_only:

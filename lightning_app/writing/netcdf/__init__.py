@@ -12,7 +12,7 @@ import numpy as np
 import lightning_app
 from lightning_app.analysis import ChannelAnalysis, Correction, Ensemble, Estimate, EvolutionaryEstimate
 from lightning_app.analysis.measures.estimates import axis_name, split_axis
-from lightning_app.records import Fault, Finding, Flag, Floats, InputError, Record, Recording, Response
+from lightning_app.records import Fault, Finding, Flag, Floats, InputError, Record, Recording, Response, Window
 from lightning_app.records.facts import Input, Sensor, Source
 from lightning_app.writing.atomic import written_whole
 from lightning_app.writing.netcdf.hdf import Variable, netcdf_bytes
@@ -29,6 +29,7 @@ MAX_WHOLE_VALUES = 32_000_000  # 256 MB. Past it the fills are stored in place o
 
 _DEFLATED = {"compression": "gzip", "compression_opts": 1}
 _SMOOTH = {**_DEFLATED, "shuffle": True}  # for values whose leading bytes change slowly
+_SOURCE_MARKS = ("corrected", "event_in_header", "as_chosen")
 _EPSD_GRIDS = {"mean": "epsd", "low": "epsd_low", "high": "epsd_high", "zero_fill": "epsd_zero_fill"}
 
 Channel = TypeVar("Channel", bound=ChannelAnalysis)
@@ -114,6 +115,7 @@ def _evolutionary(result: ChannelAnalysis) -> dict[str, Variable]:
     return {
         "epsd_frequency": Variable(("epsd_frequency",), epsd.frequency_hz, {"units": "Hz"}),
         "epsd_time": Variable(("epsd_time",), epsd.time_s, {"units": "s"}),
+        "epsd_usable": Variable(("epsd_frequency",), np.broadcast_to(epsd.usable, epsd.frequency_hz.shape)),
         "instant": Variable(("instant",), epsd.instant_s, {"units": "s"}),
         "epsd_instants": Variable(("draw", "epsd_frequency", "instant"), instants, units),
         **(grids if result.record.lost.any() else dict.fromkeys(grids, grids["epsd"])),
@@ -164,8 +166,8 @@ def _attributes(result: ChannelAnalysis) -> dict[str, Any]:
 
 def _details(record: Record) -> dict[str, Any]:
     """What `metadata` leaves out."""
-    source = {name: getattr(record.source, name) for name in ("corrected", "inputs", "inventory", "catalog")}
-    limits = {"floor": record.floor, "clip_slope_per_s": record.clip_slope_per_s}
+    source = {name: getattr(record.source, name) for name in (*_SOURCE_MARKS, "inputs", "inventory", "catalog")}
+    limits = {"floor": record.floor, "clip_slope_per_s": record.clip_slope_per_s, "window": record.window}
     return {**record.sensor.position, **source, **limits, "faults": record.faults}
 
 
@@ -216,6 +218,7 @@ def _from_dataset(dataset: "Dataset", kind: type[Channel]) -> Channel:
         time_s=dataset["epsd_time"].values,
         instant_s=dataset["instant"].values,
         instants=of_all_draws("epsd_instants"),
+        usable=dataset["epsd_usable"].values.astype(bool) if "epsd_usable" in dataset else True,
         **{field: dataset[name].values.astype(float) for field, name in _EPSD_GRIDS.items()},
     )
     return result
@@ -242,6 +245,9 @@ def _record(dataset: "Dataset", about: Mapping[str, Any]) -> Record:
     if "response_frequency" in dataset:
         gain = dataset["response_real"].values + 1j * dataset["response_imaginary"].values
         response = Response(dataset["response_frequency"].values, gain)
+    if window := details.get("window"):
+        start, stop, fades, noise, *rest = window
+        window = Window(start, stop, tuple(fades), tuple(noise), *rest)
     record = Record(
         dataset["recorded"].values,
         float(about["dt_s"]),
@@ -254,7 +260,8 @@ def _record(dataset: "Dataset", about: Mapping[str, Any]) -> Record:
         floor=details.get("floor"),
         clip_slope_per_s=details.get("clip_slope_per_s", 0.0),
         sensor=Sensor(**{key: details.get(key) for key in Sensor().position}, response=response),
-        source=Source(corrected=details.get("corrected", False)),
+        source=Source(**{name: details.get(name, False) for name in _SOURCE_MARKS}),
+        window=window,
         flags=tuple(map(Flag.of_plain, json.loads(about["flags"]))),
         metadata=json.loads(about["metadata"]),
     )

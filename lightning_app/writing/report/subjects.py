@@ -50,7 +50,9 @@ def of_channels(analysis: RecordingAnalysis) -> list[Subject]:
 def of_horizontals(analysis: RecordingAnalysis) -> Subject | None:
     if not (verdict := analysis.rotd_verdict):
         return None
-    return Subject("RotD50", COLOURS[0], analysis.rotd, verdict.unseen, verdict.status != "complete")
+    return Subject(
+        "RotD50", COLOURS[0], analysis.rotd, verdict.unseen, any(each.verdict.damaged for each in analysis.horizontals)
+    )
 
 
 def of_all(analysis: RecordingAnalysis) -> Subject:

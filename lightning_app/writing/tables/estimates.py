@@ -12,7 +12,7 @@ import numpy as np
 from lightning_app.analysis import GRADES, ChannelAnalysis, Estimate, RecordingAnalysis
 from lightning_app.numerics.bands import LEVEL
 from lightning_app.numerics.draws import row_slices
-from lightning_app.records import G_M_S2
+from lightning_app.records import G_M_S2, Fault, Record
 from lightning_app.writing.exports import filled_spans_s
 from lightning_app.writing.tables.cells import write_csv
 
@@ -124,6 +124,8 @@ def _channel_summary(channel: ChannelAnalysis, home: str) -> dict[str, Any]:
         "findings": record.findings,
         "clip": record.clip and [_finite(rail) for rail in record.clip],
         "strong_phase_s": verdict.strong_phase_s,
+        "window_s": record.window and [sample * record.dt_s for sample in record.window[:2]],
+        "snr": snr_of(record),
         "energy_filled": verdict.energy_filled,
         "verdict_text": verdict.lines(),
         "faults": record.faults,
@@ -168,3 +170,15 @@ def facts(channel: ChannelAnalysis) -> dict[str, Any]:
         "clipped_samples": int(record.clipped.sum()),
         "strong_phase_lost": verdict.strong_phase_lost,
     }
+
+
+def codes(channels: Sequence[ChannelAnalysis]) -> str:
+    """Those of the channels' flags, as one cell."""
+    return " ".join(sorted({flag.code for channel in channels for flag in channel.verdict.flags}))
+
+
+def snr_of(record: Record) -> float | None:
+    """Also of a channel that has no window, since it had too little signal."""
+    found = [flag.details["snr"] for flag in record.flags if flag.code is Fault.NO_SIGNAL]
+    snr = record.window.snr if record.window else next(iter(found), None)
+    return snr and float(f"{snr:.3g}")

@@ -1,7 +1,10 @@
 """flatfile.csv: a row for each instrument, with the measures that a ground-motion regression takes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -9,53 +12,69 @@ import numpy as np
 
 from lightning_app.analysis import HEADLINES, ChannelAnalysis, Estimate, RecordingAnalysis
 from lightning_app.numerics.bands import band
-from lightning_app.numerics.ground_motion.intensity import MEASURES
+from lightning_app.numerics.ground_motion.intensity import ENERGY_MEASURES
+from lightning_app.numerics.spectra.fourier import EAS_HZ
 from lightning_app.reading.folders import LEADING
-from lightning_app.records import Floats
+from lightning_app.records import Floats, Recording, listed
+from lightning_app.records.facts import SAME_DEPTH_M, back_azimuth_deg, hypocentral_distance_km
 from lightning_app.records.orientation import vertical
 from lightning_app.writing.manifests import REPORT, Manifest
-from lightning_app.writing.tables.estimates import passband
+from lightning_app.writing.tables.estimates import codes, passband, snr_of
 
 Row = dict[str, Any]
 
+_SENSORS = {"acceleration": "accelerometer", "velocity": "seismometer"}
+SAME_TIME_S = 120.0  # between the starts of a station's recordings, where no event says that they go together
+
+# What is known of a recording before anything is measured. A new column is one line here.
+_KNOWN: dict[str, Callable[[Recording], object]] = {
+    "event": lambda recording: recording.event.name,
+    "origin_time": lambda recording: recording.event.origin_time and recording.event.origin_time.isoformat(),
+    **{name: attrgetter(f"event.{name}") for name in ("magnitude", "magnitude_type")},
+    **{f"event_{name}": attrgetter(f"event.{name}") for name in ("latitude_deg", "longitude_deg", "depth_km")},
+    **{name: attrgetter(f"site.{name}") for name in ("network", "station")},
+    "site_description": attrgetter("site.description"),
+    **{f"station_{name}": attrgetter(f"site.{name}") for name in ("latitude_deg", "longitude_deg", "elevation_m")},
+    "sensor_depth_m": lambda recording: recording.channels[0].sensor.depth_m,
+    "vs30_m_s": attrgetter("site.vs30_m_s"),
+    "epicentral_distance_km": attrgetter("epicentral_distance_km"),
+    "hypocentral_distance_km": lambda recording: _hypocentral_km(recording),
+    "back_azimuth_deg": lambda recording: back_azimuth_deg(recording.event, recording.site),
+    "sensor": lambda recording: _SENSORS.get(recording.channels[0].quantity),
+    "start_time": lambda recording: recording.start_time and recording.start_time.isoformat(),
+    "dt_s": attrgetter("dt_s"),
+    "snr": lambda recording: _least_snr(recording),
+    "window_start_s": lambda recording: _window_s(recording)[0],
+    "window_end_s": lambda recording: _window_s(recording)[1],
+    "missing_samples": lambda recording: sum(int(record.missing.sum()) for record in recording),
+    "clipped_samples": lambda recording: sum(int(record.clipped.sum()) for record in recording),
+}
 _BAND = ("highpass_hz", "lowpass_hz", "shortest_usable_period_s", "longest_usable_period_s")
 FACTS = (
     *LEADING["flatfile"],
-    *("event", "origin_time", "magnitude", "event_latitude_deg", "event_longitude_deg", "event_depth_km"),
-    *("network", "station", "station_latitude_deg", "station_longitude_deg", "station_elevation_m", "vs30_m_s"),
-    *("epicentral_distance_km", "components", "start_time", "dt_s"),
-    *("missing_samples", "clipped_samples", "strong_phase_lost"),
+    *("preferred", "flags", "components", *_KNOWN, "strong_phase_lost"),
     *_BAND,
     *(f"vertical_{name}" for name in _BAND),
     *("draws", "seed", "model"),
 )
 STATISTICS = ("median", "low", "high", "ln_sigma")
-_OF_ENERGY = tuple(name for name in MEASURES if name not in ("pga", "pgv", "pgd"))
-_OF_VERTICAL = ("pga", "pgv", *_OF_ENERGY)
+_OF_VERTICAL = ("pga", "pgv", *ENERGY_MEASURES)
 SINGLES = (
-    *("rotd50_pga", "rotd50_pgv", "rotd100_pga", "rotd100_pgv", *_OF_ENERGY),
+    *("rotd50_pga", "rotd50_pgv", "rotd100_pga", "rotd100_pgv", *ENERGY_MEASURES),
     *(f"vertical_{name}" for name in _OF_VERTICAL),
+    *(f"eas_{frequency_hz:g}hz" for frequency_hz in EAS_HZ),
 )
 _SPECTRUM = re.compile(r"(rotd50|rotd100|vertical)_psa_([\d.e+-]+)s(?:_damping_([\d.e+-]+))?")
 
 
 def measured_cells(analysis: RecordingAnalysis, provenance: Mapping[str, Any]) -> Row:
     """The cells that come from the analysis. A value that is not usable is None, so that it keeps its column."""
-    recording, event, site = analysis.recording, analysis.recording.event, analysis.recording.site
+    recording = analysis.recording
     cells = {
         "instrument": recording.instrument or recording.name,
         "reason": _reason(analysis),
-        "event": event.name,
-        "origin_time": event.origin_time and event.origin_time.isoformat(),
-        "magnitude": event.magnitude,
-        **{f"event_{key}": getattr(event, key) for key in ("latitude_deg", "longitude_deg", "depth_km")},
-        **{key: getattr(site, key) for key in ("network", "station", "vs30_m_s")},
-        **{f"station_{key}": getattr(site, key) for key in ("latitude_deg", "longitude_deg", "elevation_m")},
-        "epicentral_distance_km": recording.epicentral_distance_km,
-        "start_time": recording.start_time and recording.start_time.isoformat(),
-        "dt_s": recording.dt_s,
-        "missing_samples": sum(int(record.missing.sum()) for record in recording),
-        "clipped_samples": sum(int(record.clipped.sum()) for record in recording),
+        "flags": codes(analysis.channels),
+        **{column: known(recording) for column, known in _KNOWN.items()},
         "strong_phase_lost": max((verdict.strong_phase_lost for verdict in analysis.verdicts), default=None),
         **{key: provenance.get(key) for key in ("draws", "seed", "model")},
     }
@@ -63,9 +82,38 @@ def measured_cells(analysis: RecordingAnalysis, provenance: Mapping[str, Any]) -
     return {key: value.item() if isinstance(value, np.generic) else value for key, value in cells.items()}
 
 
+def _hypocentral_km(recording: Recording) -> float | None:
+    """A table holds no assumed depth."""
+    return None if recording.event.depth_km is None else hypocentral_distance_km(recording.event, recording.site)
+
+
+def _least_snr(recording: Recording) -> float | None:
+    return min((ratio for record in recording if (ratio := snr_of(record)) is not None), default=None)
+
+
+def _window_s(recording: Recording) -> tuple[float | None, float | None]:
+    """What was measured, in seconds after the origin."""
+    origin, times_s = recording.event.origin_time, []
+    for part in (record.in_window() for record in recording if record.seismic):
+        if origin and part.start_time:
+            start_s = (part.start_time - origin).total_seconds()
+            times_s += [start_s, start_s + part.values.size * part.dt_s]
+    return (round(min(times_s), 3), round(max(times_s), 3)) if times_s else (None, None)
+
+
 def _reason(analysis: RecordingAnalysis) -> str:
-    faults = [f"{record.component}: {record.faults[0]}" for record in analysis.recording if record.faults]
-    return " ".join([*faults, analysis.why_no_rotd if analysis.channels else ""]).strip()
+    """Each sentence once, after the channels that it concerns unless that is all of them."""
+    concerned = defaultdict(list)
+    for channel in analysis.channels:
+        for reason in channel.verdict.reasons:
+            concerned[reason].append(channel.record.component)
+    any_sound = not all(channel.record.faults for channel in analysis.channels)
+    several = len(analysis.channels) > 1
+    sentences = [
+        reason if several and len(names) == len(analysis.channels) else f"{listed(names)}: {reason}"
+        for reason, names in concerned.items()
+    ]
+    return " ".join([*sentences, analysis.why_no_rotd if any_sound else ""]).strip()
 
 
 def _horizontal_cells(analysis: RecordingAnalysis) -> Row:
@@ -73,15 +121,18 @@ def _horizontal_cells(analysis: RecordingAnalysis) -> Row:
         return {}
     first, second = analysis.horizontals
     cells = {"rotd_verdict": analysis.rotd_verdict.status, **passband(first, second)}
-    exact = not (first.record.lost.any() or second.record.lost.any())
     for name, estimate in analysis.rotd.items():
         if name in SINGLES or name in ("rotd50", "rotd100"):
-            cells |= _cells(f"{name}_psa" if estimate.axes else name, estimate, exact)
-    for name in _OF_ENERGY:
+            cells |= _cells(f"{name}_psa" if estimate.axes else name, estimate)
+    if eas := analysis.rotd.get("eas"):
+        usable = np.broadcast_to(eas.usable, eas.zero_fill.shape)
+        for column, frequency_hz in enumerate(eas.axes["frequency_hz"]):
+            cells |= _statistics(f"eas_{frequency_hz:g}hz", eas.draws[:, column], usable[column])
+    for name in ENERGY_MEASURES:
         one, other = first.measures[name], second.measures[name]
         # The mean Arias intensity does not depend on how the sensor is turned.
         draws = (one.draws + other.draws) / 2 if name == "arias" else np.sqrt(one.draws * other.draws)
-        cells |= _statistics(name, draws, one.usable and other.usable, exact)
+        cells |= _statistics(name, draws, one.usable and other.usable)
     return cells
 
 
@@ -94,32 +145,74 @@ def _vertical_cells(analysis: RecordingAnalysis) -> Row:
     if channel.record.seismic:
         cells |= passband(channel)
         for name, estimate in channel.evaluation.named([*_OF_VERTICAL, "psa"]).items():
-            cells |= _cells(name, estimate, exact=not channel.record.lost.any())
+            cells |= _cells(name, estimate)
     return {f"vertical_{name}": value for name, value in cells.items()}
 
 
-def _cells(name: str, estimate: Estimate, exact: bool) -> Row:
+def _cells(name: str, estimate: Estimate) -> Row:
     if not estimate.axes:
-        return _statistics(name, estimate.draws, estimate.usable, exact)
+        return _statistics(name, estimate.draws, estimate.usable)
     cells: Row = {}
     usable = np.broadcast_to(estimate.usable, estimate.zero_fill.shape)
     for row, damping in enumerate(estimate.axes["damping"]):
         ending = "" if damping == 0.05 else f"_damping_{damping:g}"
         for column, period_s in enumerate(estimate.axes["period_s"]):
             draws = estimate.draws[:, row, column]
-            cells |= _statistics(f"{name}_{period_s:g}s{ending}", draws, usable[row, column], exact)
+            cells |= _statistics(f"{name}_{period_s:g}s{ending}", draws, usable[row, column])
     return cells
 
 
-def _statistics(stem: str, draws: Floats, usable: object, exact: bool) -> Row:
+def _statistics(stem: str, draws: Floats, usable: object) -> Row:
     values: Sequence[Any] = [None] * len(STATISTICS)
-    if usable and exact:
+    if usable and not np.ptp(draws):  # which spares a complete record its quantiles
         values = [draws[0], draws[0], draws[0], 0.0]
     elif usable:
         low, median, high = band(draws)
-        values = [median, low, high, np.log(draws).std(ddof=1) if len(draws) > 1 and draws.min() > 0 else None]
+        values = [median, low, high, ln_sigma(draws)]
     rounded = (None if value is None else float(f"{value:.7g}") for value in values)
     return {f"{stem}_{statistic}": value for statistic, value in zip(STATISTICS, rounded, strict=True)}
+
+
+def ln_sigma(draws: Floats) -> float | None:
+    return float(np.log(draws).std(ddof=1)) if len(draws) > 1 and draws.min() > 0 else None
+
+
+def mark_preferred(rows: Sequence[Row]) -> None:
+    """Give each row `preferred`, which is true for the best one of each event, station and depth."""
+    rivals: dict[tuple, list[Row]] = defaultdict(list)
+    latest: dict[tuple, datetime] = {}
+    for number, row in enumerate(sorted(rows, key=lambda row: row.get("start_time") or "")):
+        place = row.get("network"), row.get("station") or number, depth_class(row)
+        occasion: object = row.get("event") or row.get("origin_time") or number
+        if occasion == number and row.get("start_time"):
+            start = datetime.fromisoformat(row["start_time"])
+            if (start - latest.setdefault(place, start)).total_seconds() > SAME_TIME_S:
+                latest[place] = start
+            occasion = latest[place]
+        rivals[occasion, row.get("origin_time"), *place].append(row)
+    for together in rivals.values():
+        best = min(together, key=_merit)
+        for row in together:
+            row["preferred"] = row is best
+
+
+def depth_class(row: Mapping[str, Any]) -> float:
+    """0 at the surface, and the same for the sensors at one depth."""
+    if row.get("sensor_depth_m") is None:
+        return np.inf if row["instrument"].endswith(".borehole") else 0
+    return 0 if row["sensor_depth_m"] < SAME_DEPTH_M else round(row["sensor_depth_m"] / SAME_DEPTH_M)
+
+
+def _merit(row: Row) -> tuple:
+    """The least is the best: values before none, exact before drawn, and then the sensor that cannot saturate."""
+    lacking = [row.get(f"{stem}_median") is None for stem in ("rotd50_pga", "rotd50_pgv", "vertical_pga")]
+    ranks: dict[str, int] = {
+        **{status: rank for rank, status in enumerate(HEADLINES)},
+        "usable": 0,
+        "failed": len(HEADLINES),
+    }
+    rank = ranks[row.get("rotd_verdict") or row["verdict"]]
+    return *lacking[:2], rank, lacking[2], bool(row["part"]), row.get("sensor") != "accelerometer", row.get("dt_s") or 0
 
 
 def row_of(manifest: Manifest, home: Path | None) -> Row:

@@ -8,7 +8,7 @@ from lightning_app.analysis import ChannelAnalysis
 from lightning_app.numerics.ground_motion.intensity import MEASURES
 from lightning_app.reading.folders import LEADING
 from lightning_app.writing import manifests
-from lightning_app.writing.tables.estimates import STATISTICS, facts, statistics
+from lightning_app.writing.tables.estimates import STATISTICS, codes, facts, snr_of, statistics
 
 Row = dict[str, Any]
 
@@ -17,7 +17,7 @@ KEYS = ("event", "instrument")  # as in the flatfile's row with the same `record
 COLUMNS = (
     *LEADING["summary"],
     *KEYS,
-    *("units", "dt_s", "samples", "missing_samples", "clipped_samples", "strong_phase_lost"),
+    *("units", "dt_s", "samples", "missing_samples", "clipped_samples", "strong_phase_lost", "flags", "reason", "snr"),
     *(f"{stem}_{statistic}" for stem in _STEMS.values() for statistic in STATISTICS[:3]),
     *("draws", "seed", "model"),
 )
@@ -31,7 +31,8 @@ def channel_row(channel: ChannelAnalysis, provenance: Mapping[str, Any]) -> Row:
         if name in _STEMS and measure.usable
         for statistic in STATISTICS[:3]
     }
-    return {**facts(channel), **measures, **{key: provenance[key] for key in ("draws", "seed", "model")}}
+    quality = {"flags": codes([channel]), "reason": " ".join(channel.verdict.reasons), "snr": snr_of(channel.record)}
+    return {**facts(channel), **quality, **measures, **{key: provenance[key] for key in ("draws", "seed", "model")}}
 
 
 def rows_of(manifest: manifests.Manifest, home: Path | None) -> list[Row]:

@@ -49,7 +49,7 @@ def shown(out="out"):
 def test_motion_along_one_line_has_the_rotd_that_geometry_gives():
     station("ABC", 0.6 * X, 0.8 * X, Z)
     assert run("in", "--flatfile-only", "--damping", "0.05,0.02") == 0
-    assert shown() == ["flatfile.csv", "summary.csv"]
+    assert shown() == ["flatfile.csv", "shakemap_xx1_dat.json", "summary.csv"]
     row = flatfile().loc["XX.ABC..HN"]
     assert (row["verdict"], row["event"], row["magnitude"], row["highpass_hz"]) == ("complete", "xx1", 4.5, 0.2)
     assert row["epicentral_distance_km"] == pytest.approx(11.12, abs=0.01)
@@ -121,7 +121,7 @@ def test_a_flatfile_of_the_users_is_left_alone_and_ours_is_not_read_as_a_record(
     Path("out/flatfile.csv").write_text(edited)
     assert run("in", "--flatfile-only") == run("in", "--flatfile-only") == 0
     assert Path("out/flatfile.csv").read_text() == edited
-    assert shown() == ["flatfile-2.csv", "flatfile.csv", "summary.csv"]
+    assert shown() == ["flatfile-2.csv", "flatfile.csv", "shakemap_xx1_dat.json", "summary.csv"]
 
 
 def test_a_failed_rerun_keeps_the_row_that_was_made_alone(monkeypatch):

@@ -9,6 +9,7 @@ from scipy import signal
 
 from lightning_app import InputError, epsd, psd, response_spectrum
 from lightning_app.numerics.spectra import fourier_amplitude
+from lightning_app.numerics.spectra.fourier import effective_amplitude
 from lightning_app.numerics.spectra.stationary import segment_for
 
 
@@ -89,3 +90,13 @@ def test_an_accelerogram_and_a_dead_channel_keep_the_usual_segment():
     noise = np.random.default_rng(0).normal(size=24_000)
     shaking = signal.sosfilt(signal.butter(2, [0.5, 8], "bandpass", fs=200, output="sos"), noise) * np.hanning(24_000)
     assert segment_for(shaking, 0.005) == segment_for(np.full(24_000, 0.1), 0.005) == pytest.approx(5.12)
+
+
+def test_the_effective_amplitude_is_that_of_obspys_smoothing_however_the_sensor_is_turned():
+    from obspy.signal.konnoohmachismoothing import konno_ohmachi_smoothing_window
+
+    east, north = np.random.default_rng(0).standard_normal((2, 3000)) * np.hanning(3000)
+    frequency_hz, amplitude = effective_amplitude(0.6 * east + 0.8 * north, 0.6 * north - 0.8 * east, 0.02)
+    fine = np.sqrt((np.abs(np.fft.rfft([east, north], 2**18)) ** 2).mean(axis=0)) * 0.02
+    windows = (konno_ohmachi_smoothing_window(np.fft.rfftfreq(2**18, 0.02), hz, 188.5, True) for hz in frequency_hz)
+    assert frequency_hz[-1] == 20 and amplitude == pytest.approx([fine @ window for window in windows], rel=0.03)

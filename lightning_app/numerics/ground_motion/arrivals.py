@@ -1,0 +1,61 @@
+"""When an earthquake's waves should pass a station, and how strong a record is from moment to moment."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from lightning_app.records import Floats
+
+# A continental crust. From about 150 km the first P wave runs through the mantle.
+CRUST_KM_S, MANTLE_KM_S, MANTLE_DELAY_S = 6.0, 8.0, 6.5
+SHEAR_KM_S = 3.5
+STRESS_BAR = 100.0  # of Brune's source, which lasts for one period of its corner frequency
+# The duration that the path adds, after Boore and Thompson (2014, BSSA 104, 2541).
+PATH_KM, PATH_S, PATH_S_PER_KM = (0, 7, 45, 125, 175, 270), (0, 2.4, 8.4, 10.9, 17.4, 34.2), 0.156
+BAND_HZ = (0.3, 15.0)  # holds an earthquake's acceleration, and little of a sensor's drift or hum
+SEEN_SHARE = 0.2  # of a block's samples; with fewer, the lines across its gaps say little
+
+
+class Arrivals(NamedTuple):
+    """In seconds: when the P and S waves arrive, and how long the strong shaking then lasts."""
+
+    p_s: float
+    s_s: float
+    duration_s: float
+
+    @property
+    def end_s(self) -> float:
+        return self.s_s + self.duration_s
+
+    def later(self, by_s: float) -> "Arrivals":
+        return Arrivals(self.p_s + by_s, self.s_s + by_s, self.duration_s)
+
+
+def expected_arrivals(magnitude: float, hypocentral_km: float) -> Arrivals:
+    """After the origin."""
+    moment_dyne_cm = 10 ** (1.5 * magnitude + 16.05)
+    corner_hz = 4.9e6 * SHEAR_KM_S * (STRESS_BAR / moment_dyne_cm) ** (1 / 3)
+    path_s = np.interp(hypocentral_km, PATH_KM, PATH_S) + PATH_S_PER_KM * max(hypocentral_km - PATH_KM[-1], 0)
+    p_s = min(hypocentral_km / CRUST_KM_S, hypocentral_km / MANTLE_KM_S + MANTLE_DELAY_S)
+    return Arrivals(p_s, hypocentral_km / SHEAR_KM_S, float(1 / corner_hz + path_s))
+
+
+def block_power(values: Floats, dt_s: float, block: int, is_velocity: bool) -> Floats:
+    """The mean square of band-passed acceleration in each block of samples; NaN where most of it is missing.
+
+    The filter is causal, so that nothing of an arrival shows before it.
+    """
+    seen, places = ~np.isnan(values), np.arange(values.size)
+    if seen.sum() < 2:
+        return np.full(values.size // block, np.nan)
+    bridged = np.interp(places, places[seen], values[seen])
+    rate = np.diff(bridged, prepend=bridged[0]) / dt_s  # which has no offset to ring at the start
+    padded = fft.next_fast_len(values.size + round(3 / BAND_HZ[0] / dt_s), real=True)
+    s = 2j * np.pi * fft.rfftfreq(padded, dt_s)
+    low, high = 2 * np.pi * np.array(BAND_HZ)
+    gain = s / (s**2 + np.sqrt(2) * low * s + low**2) * high**2 / (s**2 + np.sqrt(2) * high * s + high**2)
+    passed = fft.irfft(fft.rfft(rate, padded) * gain * (s if is_velocity else 1), padded)
+    count = values.size // block
+    squares, seen = (each[: count * block].reshape(count, block) for each in (passed**2, seen))
+    return np.where(seen.mean(axis=1) >= SEEN_SHARE, (squares * seen).sum(axis=1) / seen.sum(axis=1).clip(1), np.nan)
