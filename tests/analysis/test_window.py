@@ -116,7 +116,7 @@ def test_a_lost_end_that_spares_the_peak_is_drawn(whole, from_s, to_s, code):
 
 def test_long_periods_that_still_grow_at_the_end_get_no_value():
     time_s = np.arange(11_000) * 0.01 - 25
-    surface_waves = 0.02 * np.sin(2 * np.pi * time_s / 3) * np.exp(-(((time_s - 22) / 8) ** 2))
+    surface_waves = 0.1 * np.sin(2 * np.pi * time_s / 3) * np.exp(-(((time_s - 22) / 8) ** 2))
     found = done(cut(instrument([record.values + surface_waves for record in instrument()]), -25, 17))[0]
     assert "long_periods_cut" in codes([found]) and found.response.usable.tolist() == [True] * 3 + [False] * 3
 

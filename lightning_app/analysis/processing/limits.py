@@ -22,6 +22,8 @@ SLOW_CYCLE_SAMPLES = 20  # a stiffer oscillator mostly follows a displacement th
 TILT_SHARE = 0.15  # of a value, to which a tilt may add its own
 SLOW_PERIOD_S, PGV_PERIOD_S = 0.5, 1.0  # from which surface waves matter, and at which PGV mostly lies
 STILL_SWINGING = 0.7  # of an oscillator's peak; the cut itself rings up a little
+AT_ITS_PEAK = 0.95  # the same, once the slower waves should have passed
+LAST_S = 15.0  # the ending in which that is looked for, or the last third of a shorter shaking
 FEWEST_CYCLES = 4  # between the arrival and the end
 NOISE_S = 15.0  # just before the event, since noise that strong is mostly an earlier event's fading coda
 NOISE_SHARE = 0.5  # noise adds in quadrature, so this moves a value by about as much
@@ -71,8 +73,8 @@ def usable(channel: Ensemble, processing: Processing) -> Usable:
     if record.seismic and processing.correction.highpass_hz and not record.source.corrected:
         flags += _of_a_tilt(processing, draws[0], seen, arrival, longest_s)
         flags += _of_the_noise(processing, draws[0], arrival, longest_s)
-    if record.window and record.window.ends_soon:
-        flags += _of_an_early_end(draws[0], seen, arrival or 0, record.dt_s, longest_s)
+    if record.window and (record.window.ends_soon or record.window.stop == record.values.size):
+        flags += _of_an_early_end(record, draws[0], seen, arrival or 0, longest_s)
     shortest_s = max([shortest_s, *(flag.shortest_s for flag in flags)])
     longest_s = min([longest_s, *(flag.longest_s for flag in flags)])
     return Usable(float(f"{shortest_s:.3g}"), float(f"{longest_s:.3g}"), tuple(flags))
@@ -127,20 +129,20 @@ def _of_the_noise(processing: Processing, values: Floats, arrival: int | None, l
     return [flag] if spoils or limit_s < longest_s else []
 
 
-def _of_an_early_end(values: Floats, seen: Mask, arrival: int, dt_s: float, longest_s: float) -> list[Flag]:
+def _of_an_early_end(record: Record, values: Floats, seen: Mask, arrival: int, longest_s: float) -> list[Flag]:
     """Long periods come last, with the surface waves, and may peak when the acceleration has long since faded."""
-    shaking = noise.detrended(values[arrival : np.flatnonzero(seen)[-1] + 1])
+    shaking, dt_s = noise.detrended(values[arrival : np.flatnonzero(seen)[-1] + 1]), record.dt_s
     periods_s = np.array([period_s for period_s in PERIODS_S if period_s >= SLOW_PERIOD_S])
-    last_third = shaking * np.interp(np.arange(shaking.size) / shaking.size, [0.6, 0.7], [0, 1])
-    late, whole = response_spectrum(np.stack([last_third, shaking]), dt_s, periods_s)
-    unsettled = (late > STILL_SWINGING * whole) | (FEWEST_CYCLES * periods_s > shaking.size * dt_s)
+    most = STILL_SWINGING if record.window and record.window.ends_soon else AT_ITS_PEAK
+    left_s, last_s = np.arange(shaking.size)[::-1] * dt_s, min(LAST_S, shaking.size * dt_s / 3)
+    ending = shaking * np.interp(left_s / last_s, [0.9, 1.2], [1, 0])
+    late, whole = response_spectrum(np.stack([ending, shaking]), dt_s, periods_s)
+    unsettled = (late > most * whole) | (FEWEST_CYCLES * periods_s > shaking.size * dt_s)
+    unsettled &= periods_s <= longest_s
     limit_s = max(period_s for period_s in PERIODS_S if period_s < periods_s[unsettled].min(initial=np.inf))
     spoils = ("pgd", "pgv") if limit_s < PGV_PERIOD_S else ("pgd",)
-    return (
-        [Flag(Limit.LONG_PERIODS_CUT, spoils=spoils, longest_s=limit_s)]
-        if unsettled.any() and limit_s < longest_s
-        else []
-    )
+    flag = Flag(Limit.LONG_PERIODS_CUT, spoils=spoils, longest_s=limit_s)
+    return [flag] if unsettled.any() else []
 
 
 def _filtered(processing: Processing, acceleration: Floats) -> Ground:
