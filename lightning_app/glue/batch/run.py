@@ -61,7 +61,7 @@ def run_batch(
                 ):
                     announce(outcome, len(plans))
                     outcomes.append(outcome)
-        except (DiskFull, KeyboardInterrupt):
+        except (DiskFull, KeyboardInterrupt, InputError):  # the last if a cluster's scheduler has gone
             if any(outcome.folder for outcome in outcomes):  # the tables must not go on showing what these replaced
                 with suppress(DiskFull):  # the failed draft is gone, which may have left room for this
                     _write_overview(out, outcomes, settings)

@@ -52,7 +52,8 @@ class Workers:
 
     def __enter__(self) -> Self:
         self._others = set(multiprocessing.active_children())
-        self._client = cluster.connect(self.scheduler) if self.scheduler else None
+        self._connection = ExitStack()
+        self._client = self._connection.enter_context(cluster.connected(self.scheduler)) if self.scheduler else None
         return self
 
     def __exit__(self, error_type: type | None, *_: object) -> None:
@@ -64,8 +65,7 @@ class Workers:
                 child.join()
         for pool in self._idle:
             pool.shutdown()
-        if self._client:
-            self._client.close()
+        self._connection.close()
 
     def run(
         self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], threaded: bool = False, **here: Any

@@ -1,5 +1,6 @@
 """A real Dask scheduler and two workers, on loopback."""
 
+import json
 import socket
 import subprocess
 import sys
@@ -81,6 +82,24 @@ def test_a_study_gives_the_local_scores(cluster, monkeypatch):
     command = ["study", "--records", "in/0.txt", "--missing", "[0.1]", "--draws", "4", "--out"]
     assert main([*command, "shared", "--scheduler", cluster.scheduler_address]) == main([*command, "local"]) == 0
     assert Path("shared/scores.csv").read_text() == Path("local/scores.csv").read_text()
+
+
+@pytest.mark.slow
+def test_a_scheduler_that_is_killed_gets_one_line():
+    command = [sys.executable, "-m", "dask", "scheduler", "--host", LOOPBACK, "--port", "0", "--no-dashboard"]
+    command += ["--dashboard-address", f"{LOOPBACK}:0", "--scheduler-file", "scheduler.json"]
+    with subprocess.Popen(command) as scheduler:
+        try:
+            written = Path("scheduler.json")
+            until(lambda: written.exists() and written.read_text().endswith("}"))
+            command = [sys.executable, "-m", "lightning_app", "reconstruct", "in", "--out", "out", "--scheduler"]
+            command.append(json.loads(written.read_text())["address"])
+            batch = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+            assert "Waiting for a worker" in batch.stderr.readline()
+        finally:
+            scheduler.kill()
+    (line,) = batch.communicate(timeout=120)[1].splitlines()
+    assert batch.returncode == 1 and "the scheduler has gone" in line
 
 
 def test_an_address_at_which_there_is_no_scheduler_gets_one_line(capsys):
