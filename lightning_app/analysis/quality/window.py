@@ -39,6 +39,7 @@ NEAR_THE_PEAK = 0.6  # one from which the motion may well exceed its peak
 LESSER = 0.5
 AUDIBLE = 0.03
 QUIET_START = 0.2
+SHORTEST_ENDING_S, ENDING_SHARE = 1.0, 0.2  # the second of the time for which the ground has shaken
 PEAK_PASSED = 0.6  # of the expected duration, by which the peak has nearly always come
 DRAWN_S = (10.0, 60.0)  # the least and the most of a lost end that is drawn
 LONGEST_UNTIMED_S = 1800.0
@@ -94,14 +95,19 @@ def _by_itself(record: Record) -> list[Flag]:
     block = round(BLOCK_S / record.dt_s)
     if not 20 * block <= record.values.size <= LONGEST_UNTIMED_S / record.dt_s or record.missing[-1]:
         return []
-    level = _level(block_power(record.values, record.dt_s, block, record.quantity == "velocity"), 2.0)
+    power = block_power(record.values, record.dt_s, block, record.quantity == "velocity")
+    level = _level(power, 2 * SHORTEST_ENDING_S)
     if not (level := level[level > 0]).size:
         return []
     names_an_event = record.event.origin_time or record.event.magnitude is not None
     contrast = float(level.max() / np.quantile(level, 0.1))
     if names_an_event and not record.source.corrected and contrast < LEAST_CHANNEL_SNR:
         return [Flag(Fault.NO_SIGNAL, {"snr": contrast})]
-    if level[0] < QUIET_START * level.max() < NEAR_THE_PEAK * level.max() < level[-1]:
+    # One large swing at the end of a long shaking is no sign that it still grows.
+    loud = level > QUIET_START * level.max()
+    ending_s = max(SHORTEST_ENDING_S, ENDING_SHARE * BLOCK_S * loud.sum())
+    ending = float(np.sqrt(_mean(power[-round(ending_s / BLOCK_S) :])))
+    if not loud[0] and min(level[-1] / level.max(), ending / _most(_level(power, ending_s))) > NEAR_THE_PEAK:
         return [Flag(Limit.ENDS_GROWING, spoils=tuple(MEASURES), longest_s=0.0)]
     return []
 

@@ -13,7 +13,7 @@ def test_the_demo_beats_zero_fill_and_leaves_a_file_to_try(tmp_path, capsys):
     (path,) = tmp_path.glob("*/*/result.nc")
     result, truth = load(path), accelerogram().values
     lost = result.record.lost
-    assert result.record.dt_s == 0.02
+    assert result.record.dt_s == 0.02 and all(measure.usable for measure in result.measures.values())
     assert (result.ensemble[:, ~lost] == truth[~lost]).all()
     assert np.abs(result.ensemble.mean(axis=0) - truth).mean() < np.abs(result.zero_filled - truth).mean()
     assert len(list(path.parent.glob("*.png"))) == 5
