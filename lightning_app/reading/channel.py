@@ -14,10 +14,9 @@ Positions = NDArray[np.int64]
 
 
 class Segments(NamedTuple):
-    """All the ObsPy traces of a channel, with further stated times of its samples."""
+    """All the ObsPy traces of a channel."""
 
     traces: Sequence[Any]
-    block_starts: Sequence[Any]
 
     @property
     def span_s(self) -> tuple[float, float]:
@@ -27,12 +26,12 @@ class Segments(NamedTuple):
         return min(starts_s), max(ends_s)
 
 
-class FlaggedBlock(NamedTuple):
-    """A miniSEED block with some of its data quality flags set. It starts at a POSIX time."""
+class Block(NamedTuple):
+    """A miniSEED record: its POSIX start, and version 2's quality flags. A trace lists them in `stats.blocks`."""
 
-    start_s: float
+    start_ns: int
     samples: int
-    bits: int
+    bits: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +65,7 @@ class Channel(Described):
     resampled: bool = False
     traced: bool = False
     segments: Segments | None = None
-    flagged_blocks: tuple[FlaggedBlock, ...] = ()
+    flagged_blocks: tuple[Block, ...] = ()
 
 
 def left_out(name: str, why: str) -> Flag:

@@ -33,7 +33,8 @@ NOT_READ = {
     (b"%PDF", b"%!PS", b"{\\rtf"): "it is a document, not a record",
     (b"\x89PNG", b"\xff\xd8\xff", b"GIF8"): "it is a picture, not a record",
     (b"\x89HDF", b"CDF\x01", b"CDF\x02"): (
-        "it is HDF5 or netCDF, which is not read; save its samples as CSV, or open a result with lightning_app.load"
+        "it is HDF5 or netCDF, of which only ASDF is read; "
+        "save its samples as CSV, or open a result with lightning_app.load"
     ),
     (b"PAR1", b"ARROW1", b"TDSm"): "it is Parquet, Arrow or TDMS, which are not read; save it as CSV",
 }
@@ -41,7 +42,7 @@ NOT_READ = {
 
 def content_of(path: Path) -> bytes:
     if path.suffix.lower() in (".wfdisc", ".qhd"):
-        raise InputError("it only points to other files, which are not followed; convert it to miniSEED with ObsPy")
+        raise InputError("it only points to other files, which are not followed; save it as SAC with ObsPy")
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
@@ -56,6 +57,14 @@ def channels_in(content: bytes, options: Options) -> list[Channel]:
     # pandas and ObsPy each take a good part of a second to import, so a file pays only for its own.
     if not content or content.isspace():
         raise CutShort("the file is empty; export or download it again")
+    if content.startswith(b"\x89HDF") and b"ASDF" in content and b"Waveforms" in content:
+        from lightning_app.reading.formats import asdf
+
+        return asdf.parse(content, options)
+    if content.startswith(b"MS\x03"):
+        from lightning_app.reading.formats import miniseed3
+
+        return miniseed3.parse(content, options)
     for signatures, reason in NOT_READ.items():
         if content.startswith(signatures):
             raise InputError(reason)

@@ -73,7 +73,8 @@ def extents_of(file: Opened) -> Iterator[Extent[Path]]:
             assert channel.segments and channel.dt_s
             start_s, end_s = channel.segments.span_s
             stretch = Stretch(channel.site, max(start_s, from_s), min(end_s, to_s))
-            identity = (channel.component, channel.source.format, f"{channel.dt_s:.5g}", channel.event, *download)
+            rate = f"{channel.segments.traces[0].stats.sampling_rate:.2g}"  # a clock may be slightly off
+            identity = (channel.component, channel.source.format, rate, channel.event, *download)
             identity += _sensor_of(channel) if options.start == dates["start"] else ()
             if stretch.start_s < stretch.end_s:
                 event = event_during(stretch, options)

@@ -5,7 +5,9 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from lightning_app.numerics.damage import find_damage
 from lightning_app.reading.channel import Channel, Positions
+from lightning_app.reading.options import Options
 from lightning_app.records import MAX_SAMPLES, Finding, Flag, Floats, InputError
 
 # In steps of the grid.
@@ -55,6 +57,13 @@ def resampled(places: Floats, values: Floats, points: Positions) -> Floats:
         part = slice(*np.searchsorted(points, [near[0] - 1, near[-1] + 1]))
         result[part] = CubicSpline(near, known)(points[part]) if near.size > 1 else known[0]
     return np.where(wanted, _flats_kept(result, points, places, values), np.nan)
+
+
+def undamaged(values: Floats, options: Options) -> Floats:
+    """A curve through a marker, a spike or a fill would smear it into its neighbours, where nothing could find it."""
+    marked = [] if options.fill_value is None else [options.fill_value]
+    values = np.where(np.isinf(values) | np.isin(values, marked), np.nan, values)
+    return np.where(np.isnan(find_damage(values).values), np.nan, values) if options.detect else values
 
 
 def _thinned(places: Floats, values: Floats) -> tuple[Floats, Floats]:

@@ -55,6 +55,8 @@ class Finding(Code):
     FLAGGED_IN_WEAK_MOTION = auto(), "in blocks that the recorder flagged as saturated, though they are weak"
     OFF_GRID = auto(), ("A segment starts off the sampling grid by {shift_s:.3g} s ({steps:.2f} of a step) and was "
         "moved to the nearest sample.")
+    CLOCK_CORRECTED = auto(), ("The segments' own times show a rate of {rate_hz:.9g} Hz, and a header states "
+        "{stated_hz:.9g} Hz. They were joined at the first, which moves none by more than {shift_s:.2g} s.")
     RESAMPLED = auto(), "The {count:,} samples are unevenly spaced, and were resampled to a step of {dt_s:.6g} s."
     TIMES_ROUNDED = auto(), "Times were moved by up to {shift_s:.2g} s to lie on the grid."
     TIMES_SHIFTED = auto(), "Times count from the first row, which the file puts at {first_s:.10g} s."

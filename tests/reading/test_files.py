@@ -139,4 +139,4 @@ def test_sac_keeps_its_rate_even_with_odd_logical_fields(read_bytes, rate_hz, or
 def test_a_format_that_is_not_read_is_not_blamed(read_bytes, content, cause):
     with pytest.raises(InputError, match=cause) as refusal:
         read_bytes(content)
-    assert not any(word in str(refusal.value) for word in ("damaged", "cut short", "again"))
+    assert not any(word in str(refusal.value) for word in ("damaged", "cut short", "again", "miniSEED"))

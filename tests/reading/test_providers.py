@@ -122,9 +122,16 @@ def csmip_v1(announced=43):
     return volume_1(lines, announcement + block(GAL / 980.665, "%12.9f", 6) + "/&  ---  End of Data  ---\n")
 
 
-def renadic(name="EW", trigger="7/28/2019 16:09:05.500"):
+def csmip_raw():
+    lines = {4: "X  TRIGGER TIME: 07/28/19, 16:09:05.5 UTC", 5: "STATION NO. ABC", 7: "CHAN  1:  90 DEG"}
+    announcement = "   43 POINTS OF ACCEL DATA EQUALLY SPACED AT .020 SEC.  (UNITS: CM/SEC/SEC)\n"
+    return volume_1(lines, announcement + block(GAL, "%9.3f", 8) + "/&  ---  END OF DATA  ---\n")
+
+
+def renadic(name="EW", origin="7/28/2019 16:09:05.500"):
     lines = {
-        4: f"        TRIGGER TIME: {trigger} GMT",
+        3: f"{origin} (GMT)    (ORIGIN: {origin} GMT)",
+        4: "        TRIGGER TIME: 7/28/2019 16:09:15.500 GMT",
         5: "STATION NO.          0.000N    0.000E  QDR       S/N  760 (3  CHNS OF 3  AT STA)",
         6: "VIÑA DEL MAR S/N ABC",
         7: f"CHAN  1: {name}       (STA CHN:  1)",
@@ -171,6 +178,13 @@ def usc_v2():
         for kind, units, values in (("ACC", "CM/SEC/SEC", GAL), ("VEL", "CM/SEC", GAL / 9))
     )
     return "\n".join(numbered(45, "", lines)) + f"\n{series}"
+
+
+def old_usc_v2():
+    """Only the peak has units."""
+    lines = usc_v2().replace("  IN UNITS CM/SEC/SEC", "").split("\n")[:52]
+    lines[17] = f"PEAK ACCELERATION = {PEAK:10.5f}  CMS/SEC/SEC AT     .640   SEC."
+    return "\n".join(lines) + "\n"
 
 
 def cwb():
@@ -238,6 +252,8 @@ FILES = {
         START,
     ),
     "csmip v1": (csmip_v1(), ["Up"], START),
+    "csmip raw": (csmip_raw(), ["90 DEG"], START),
+    "old usc v2": (old_usc_v2(), ["N08W"], None),
     "renadic": (renadic() + renadic("V"), ["EW", "V"], START),
     "bhrc": (bhrc() + bhrc("T3"), ["L1", "T3"], None),
     "usc v1": (usc_v1(), ["N08W"], None),
@@ -261,7 +277,7 @@ HEADERS = {
     "smc": ([UP], True, {}),
     "geonet": ([(196, 0), UP], True, {"station_latitude": -39.943889}),
     "geonet v1a": ([(25, 0)], False, {}),
-    "renadic": ([(90, 0), UP], False, {"station_name": "VIÑA DEL MAR", "station_latitude": None}),
+    "renadic": ([(90, 0), UP], False, {"station_name": "VIÑA DEL MAR", "station_latitude": None, "origin_time": None}),
     "bhrc": ([(50, 0), (140, 0)], False, {"magnitude": 6.1, "event_longitude": 46.86, "event_depth_km": 12}),
     "usc v1": ([(352, 0)], False, {"origin_time": "2019-07-28T16:09:00+00:00", "event_longitude": -118.536944}),
     "usc v2": ([(352, 0)], True, {"provider_highpass_hz": 0.275, "provider_lowpass_hz": 26}),
@@ -476,3 +492,8 @@ def test_the_stairs_of_a_scanned_film_are_no_fills(read_text, jitter_s):
     gal = 2.8 * (pixels[:6000] + 0.4) + 0.02 * time_s  # its baseline has been levelled
     (record,) = read_text(usc_v1(gal, time_s, "%7.3f"))
     assert not record.lost.any()
+
+
+def test_geonet_starts_with_the_samples_that_processing_put_first(read_text):
+    (record,) = read_text(with_integer(geonet(), 16, 32, 25, 10, 8))
+    assert (START - record.start_time).total_seconds() == 0.5

@@ -28,11 +28,13 @@ def assemble(channels: Sequence[Channel], name: str, options: Options) -> list[R
     """A record for each channel that the options choose."""
     channels = _named_apart(channels)
     several_stations = len({channel.site.station for channel in channels}) > 1
+    several_events = len({channel.event.name for channel in channels if channel.segments}) > 1  # as ASDF may hold
     records, outside = [], []
     for channel in (channel for channel in channels if options.wants(channel.component)):
         dt_s = _time_step_s(channel, options)
         if grid := lay_out(channel, dt_s, options):
             record_name = f"{name}.{channel.site.station}" if several_stations else name
+            record_name += f".{channel.event.name}" if several_events and channel.event.name else ""
             records.append(with_event(_record(channel, grid, dt_s, record_name, options), options))
         else:
             outside.append(
@@ -53,10 +55,11 @@ def check_choice(components: Iterable[str], options: Options) -> None:
 
 def _named_apart(channels: Sequence[Channel]) -> list[Channel]:
     """Number the channels that share a name, as a building's many vertical sensors do."""
-    uses = Counter(channel.component.lower() for channel in channels)
+    names = [(channel.component.lower(), channel.segments and channel.event.name) for channel in channels]
+    uses = Counter(names)
     return [
-        replace(channel, component=f"{channel.component} #{number}") if uses[channel.component.lower()] > 1 else channel
-        for number, channel in enumerate(channels, 1)
+        replace(channel, component=f"{channel.component} #{number}") if uses[name] > 1 else channel
+        for number, (channel, name) in enumerate(zip(channels, names, strict=True), 1)
     ]
 
 

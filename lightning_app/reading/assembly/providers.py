@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lightning_app.reading.channel import FlaggedBlock
+from lightning_app.reading.channel import Block
 from lightning_app.records import Fault, Finding, Flag, Loss, Mask, Record
 
 # The bits of a miniSEED block's data quality flags.
@@ -12,7 +12,7 @@ SATURATED, GLITCHES, PADDED, DOUBTFUL_TIME = 0b11, 0b1100, 0b1_0000, 0b1000_0000
 COULD_SATURATE = 0.5  # of the peak: a block that stays below this was within the range, whatever it says
 
 
-def with_providers_flags(record: Record, blocks: tuple[FlaggedBlock, ...], first: int, detect: bool) -> Record:
+def with_providers_flags(record: Record, blocks: tuple[Block, ...], first: int, detect: bool) -> Record:
     """With what its flagged miniSEED blocks show. `first` is the place of its first sample in the file.
 
     A block in which the search has found the damage is explained, and the rest of it is kept.
@@ -36,12 +36,12 @@ def with_providers_flags(record: Record, blocks: tuple[FlaggedBlock, ...], first
     return replace(record, values=np.where(padded, np.nan, record.values)).flagged(*flags)
 
 
-def _unexplained(record: Record, blocks: tuple[FlaggedBlock, ...], bits: int, found: Mask) -> Mask:
+def _unexplained(record: Record, blocks: tuple[Block, ...], bits: int, found: Mask) -> Mask:
     """The samples of the blocks that have any of these bits set, and none that was `found` already."""
     assert record.start_time
     mask = np.zeros(record.values.size, bool)
     for block in blocks:
-        start = round((block.start_s - record.start_time.timestamp()) / record.dt_s)
+        start = round((block.start_ns / 1e9 - record.start_time.timestamp()) / record.dt_s)
         inside = slice(max(0, start), max(0, start + block.samples))
         mask[inside] |= bool(block.bits & bits) and not found[inside].any()
     return mask

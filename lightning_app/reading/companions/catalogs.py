@@ -25,16 +25,20 @@ def events_of(given: Any) -> list[Event]:
     return [_facts(event) for event in getattr(given, "events", [given])]
 
 
-@lru_cache(maxsize=100_000)
-def _parsed(file: Companion) -> list[Event] | None:
+def events_in_content(content: bytes, format: str) -> list[Event]:
     from obspy import read_events
 
+    if format == "JSON":
+        return [_from_json(json.loads(content))]
+    with warnings.catch_warnings(action="ignore"):
+        return events_of(read_events(_as_obspy_takes(content, format), format or None))
+
+
+@lru_cache(maxsize=100_000)
+def _parsed(file: Companion) -> list[Event] | None:
     content = content_of(file)
     try:
-        if file.format == "JSON":
-            return [_from_json(json.loads(content))]
-        with warnings.catch_warnings(action="ignore"):
-            return events_of(read_events(_as_obspy_takes(content, file.format), file.format or None))
+        return events_in_content(content, file.format)
     except Exception:  # each of the parsers fails in its own way
         return None
 

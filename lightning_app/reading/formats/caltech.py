@@ -25,6 +25,7 @@ TEXT_LINES = {1: 13, 2: 25}
 HEADER_LINES = {1: 27, 2: 45}
 BLOCK = re.compile(rf" *(\d+) +points of (\w+) +data equally spaced at +({REAL}) +sec", re.IGNORECASE)
 AT_A_RATE = re.compile(rf" *(\d+) +accelerogram points at +({REAL}) +pts/sec +in units of +(\S+)", re.IGNORECASE)
+PEAK_UNITS = rf"^Peak acceleration *= *{REAL} +([\w/]+)"
 PER_LINE = 10  # in volume 1, where no line announces a format
 MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 
@@ -53,7 +54,7 @@ def _channel(lines: list[str], top: int) -> tuple[Channel, int]:
         component=component or "channel",
         quantity="acceleration",
         start_time=series.start_time or _start_time(header),
-        event=replace(_event(header), name=event_name),
+        event=replace(_event(header, provider), name=event_name),
         site=Site(
             station=station,
             description=station_name,
@@ -75,6 +76,8 @@ def _provider(header: str) -> str:
 def _uncorrected(lines: list[str], at: int, header: str, provider: str) -> tuple[Channel, int]:
     if announcement := AT_A_RATE.match(line_at(lines, at)):
         series, end = _at_a_rate(lines, at, announcement)
+    elif BLOCK.match(line_at(lines, at)):
+        series, end = _in_blocks(lines, at, header, usual=(8, 9))
     else:
         count = int(need(r"^No\. of points *= *(\d+)\s", header, "number of points")[1])
         unit = fields.motion_unit(need(r"^Units.* and +(\S+)", header, "units")[1])
@@ -109,15 +112,21 @@ def _at_a_rate(lines: list[str], at: int, announcement: re.Match[str]) -> tuple[
 
 
 def _corrected(lines: list[str], top: int, header: str) -> tuple[Channel, int]:
-    """The acceleration. The blocks of its integrals are only checked."""
     near = range(top + TEXT_LINES[2], min(top + 2 * HEADER_LINES[2], len(lines)))
-    at = next((at for at in near if BLOCK.match(lines[at])), len(lines))
+    return _in_blocks(lines, next((at for at in near if BLOCK.match(lines[at])), len(lines)), header, usual=(8, 10))
+
+
+def _in_blocks(lines: list[str], at: int, header: str, usual: tuple[int, int]) -> tuple[Channel, int]:
+    """The acceleration. The blocks of its integrals are only checked."""
     announcement = line_at(lines, at)
     dt_s = float(need(BLOCK.pattern.replace(r"(\w+)", r"(acc\w*)"), announcement, "count of accelerations")[3])
-    unit = fields.motion_unit(need(r"(?:units:?|, +in) +([\w/]+)", announcement, "units")[1])
+    # Where the line ends after the step, as in USC's older files, the samples are in the units of the header's peak.
+    is_bare = re.search(r"sec\.? *$", announcement, re.IGNORECASE) and "/" not in announcement
+    stated = (PEAK_UNITS, header) if is_bare else (r"(?:units:?|, +in) +([\w/]+)", announcement)
+    unit = fields.motion_unit(need(*stated, "units")[1])
     blocks = []
     while block := BLOCK.match(line_at(lines, at)):
-        values, at = fixed_values(lines, at + 1, int(block[1]), *_layout(lines[at], (8, 10)))
+        values, at = fixed_values(lines, at + 1, int(block[1]), *_layout(lines[at], usual))
         blocks.append(values)
     if re.match(r"[-+ ]*[\d.]", line_at(lines, at)):
         raise InputError(f"line {at + 1} lies past the values that the header announces; {UNREAD}")
@@ -148,10 +157,10 @@ def _names(lines: list[str], provider: str) -> tuple[str, str, str]:
     return words(2, 54), station, words(6, 70 if provider == "USC" else 40)
 
 
-def _event(header: str) -> Event:
+def _event(header: str, provider: str) -> Event:
     source = text_of(r"^((?:Hypocenter|Epicenter).*)", header)
     return Event(
-        origin_time=_origin_time(header),
+        origin_time=None if provider == "RENADIC" else _origin_time(header),
         magnitude=fields.magnitude_in(source) or real_of("^Magnitude *=", header),
         depth_km=real_of(r"\b(?:H *=|FD)", source) or None,
         **fields.place("", source),
@@ -159,7 +168,9 @@ def _event(header: str) -> Event:
 
 
 def _start_time(header: str) -> datetime | None:
-    return fields.labelled_time("(?:start|trigger) time", header)
+    """What RENADIC calls the origin is the first sample, and its trigger comes 10 to 50 s later."""
+    first_sample = fields.labelled_time("origin", header) if _provider(header) == "RENADIC" else None
+    return first_sample or fields.labelled_time("(?:start|trigger) time", header)
 
 
 def _origin_time(header: str) -> datetime | None:

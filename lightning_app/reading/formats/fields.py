@@ -69,7 +69,7 @@ def best_magnitude(*stated: float | None) -> Event:
 
 
 def motion_unit(text: str) -> Unit:
-    unit = parse_unit(text.rstrip("."))
+    unit = parse_unit(re.sub("(?i)^cms", "cm", text.rstrip(".")))  # Caltech writes CMS for centimetres
     if unit.dimension == "unknown" and unit.label != "counts":
         raise InputError(f"the header's units, {text!r}, are not units of ground motion; correct the header")
     return unit

@@ -32,6 +32,7 @@ def _channel(lines: list[str], top: int) -> tuple[Channel, int]:
     component = text_of(r"^Component +(\S+)", header)
     corrected = header[0] in "Cc"
     mm_per_unit = real_of("in units of", header) or 1
+    lead_s = integers[31] * dt_s  # processing puts samples before the stated start, for its filter's transient
     event = Event(
         " ".join(" ".join(lines[top + 6 : top + 8]).split()),
         utc(*integers[:5], seconds=integers[5] / 10),
@@ -52,7 +53,7 @@ def _channel(lines: list[str], top: int) -> tuple[Channel, int]:
         component or "channel",
         Unit("m/s2", 1e-3 * mm_per_unit, "acceleration"),
         "acceleration",
-        start_time=utc(*integers[[8, 9, 18, 19, 38]], seconds=integers[39] / 1000),
+        start_time=utc(*integers[[8, 9, 18, 19, 38]], seconds=integers[39] / 1000 - lead_s),
         stated_peak=(real_of(r"^Acceleration: +peak", header) or 0) / mm_per_unit,
         event=event,
         site=site,

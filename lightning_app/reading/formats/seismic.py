@@ -4,14 +4,15 @@ import io
 import re
 import struct
 import warnings
-from collections import defaultdict
-from dataclasses import replace
+from collections import Counter, defaultdict, deque
 
 import obspy
+from obspy.io.gse2.libgse2 import ChksumError
 from obspy.io.mseed import InternalMSEEDWarning
 from obspy.io.mseed.util import get_record_information
 
-from lightning_app.reading.channel import Channel, FlaggedBlock
+from lightning_app.reading.channel import Block, Channel
+from lightning_app.reading.formats import seg2
 from lightning_app.reading.formats.traces import from_traces
 from lightning_app.reading.options import Options
 from lightning_app.records import CutShort, Finding, Flag, InputError
@@ -19,10 +20,13 @@ from lightning_app.records import CutShort, Finding, Flag, InputError
 MSEED_BLOCK = re.compile(rb"[\d \0]{6}[DRQM][ \0]")
 SMALLEST_BLOCK_BYTES = 128
 SAC_HEADER_BYTES = 632
+UNNAMED_TRACES = ("SEG2", "SEGY", "SU")
 AGAIN = "download or export it again"
 
 
 def parse(content: bytes, options: Options) -> list[Channel]:
+    if content.startswith(seg2.SIGNATURES) and not seg2.is_whole(content):
+        raise CutShort(f"it is SEG-2 that is cut short or damaged; {AGAIN}")
     # ObsPy's own test for SAC turns down files that it can read.
     as_sac = {"format": "SAC", "fsize": False} if _is_sac(content) else {}
     with warnings.catch_warnings(record=True) as caught:
@@ -31,8 +35,9 @@ def parse(content: bytes, options: Options) -> list[Channel]:
             stream = obspy.read(io.BytesIO(content), check_compression=False, **as_sac)
         except Exception as error:  # each of ObsPy's readers fails in its own way
             raise _refusal(content, error) from None
-        is_mseed = any(trace.stats._format == "MSEED" for trace in stream)
-        block_starts, flagged = _blocks(content) if is_mseed else ({}, {})
+        if any(trace.stats._format == "MSEED" for trace in stream):
+            _list_blocks(stream, content)
+    _number_channels(stream)
     for trace in stream:
         _check_whole(trace, content)
         if "sac" in trace.stats:  # ObsPy rounds the step to a microsecond
@@ -41,8 +46,7 @@ def parse(content: bytes, options: Options) -> list[Channel]:
     if corrupt := [complaint for complaint in complaints if "integrity" in complaint]:
         raise CutShort(f"its compressed samples fail their checksum ({corrupt[0][:120]}); {AGAIN}")
     flags = [Flag(Finding.READER_WARNING, {"text": " ".join(complaint.split())}) for complaint in complaints[:1]]
-    channels = from_traces(stream, options, block_starts)
-    return [replace(each, flagged_blocks=tuple(flagged.get(each.component, ()))).flagged(*flags) for each in channels]
+    return [channel.flagged(*flags) for channel in from_traces(stream, options)]
 
 
 def _is_sac(content: bytes) -> bool:
@@ -57,16 +61,44 @@ def _is_sac(content: bytes) -> bool:
 
 
 def _refusal(content: bytes, error: Exception) -> InputError:
-    """Only a file that is surely miniSEED or K-NET is blamed, since ObsPy takes some formats for others."""
-    cause = "" if isinstance(error, TypeError) else f" (ObsPy: {' '.join(str(error).split())[:120]})"
-    if MSEED_BLOCK.match(content) or content.startswith(b"Origin Time"):
+    """Only a file that is surely miniSEED, K-NET or GSE is blamed, since ObsPy takes some formats for others."""
+    said = " ".join(str(error).split())[:120]
+    cause = "" if isinstance(error, TypeError) or "BytesIO" in said else f" (ObsPy: {said})"
+    if MSEED_BLOCK.match(content) or content.startswith(b"Origin Time") or isinstance(error, ChksumError):
         return CutShort(f"it is cut short or damaged{cause}; {AGAIN}")
-    return InputError(f"it is in no known format{cause}; convert it to miniSEED or CSV, or see docs/files.md")
+    return InputError(
+        f"it is in no known format{cause}; save its samples as CSV with the program that wrote it, or see docs/files.md"
+    )
 
 
-def _blocks(content: bytes) -> tuple[dict[str, list[obspy.UTCDateTime]], dict[str, list[FlaggedBlock]]]:
-    """The miniSEED blocks' times and flags. ObsPy drops these, and joins blocks up to half a sample apart."""
-    starts, flagged = defaultdict(list), defaultdict(list)
+def _number_channels(stream: obspy.Stream) -> None:
+    """Exploration formats have no codes. Their traces of one time are channels, and later ones continue those."""
+    seen = Counter[int]()
+    for stats in (trace.stats for trace in stream if trace.stats._format in UNNAMED_TRACES):
+        seen[stats.starttime.ns] += 1
+        if len(stream) > 1:
+            stats.channel = str(seen[stats.starttime.ns]).zfill(len(str(len(stream))))
+        if "seg2" in stats:
+            stats.starttime += seg2.correction_s(stats.seg2)
+
+
+def _list_blocks(stream: obspy.Stream, content: bytes) -> None:
+    """Give each trace its miniSEED blocks. ObsPy drops their flags, and the times of those that it joins."""
+    stored = _blocks(content)
+    for trace in stream:
+        waiting, blocks, left = stored[trace.id, trace.stats.mseed.dataquality], [], len(trace)
+        while waiting and left > 0:
+            blocks.append(waiting.popleft())
+            left -= blocks[-1].samples
+        if blocks and not left:
+            # ObsPy's two parsers can disagree on a header's time correction; the trace has the last word.
+            late_ns = trace.stats.starttime.ns - blocks[0].start_ns
+            trace.stats.blocks = [block._replace(start_ns=block.start_ns + late_ns) for block in blocks]
+
+
+def _blocks(content: bytes) -> dict[tuple[str, str], deque[Block]]:
+    """By id and quality code, which is how ObsPy sorts them into traces."""
+    found: dict[tuple[str, str], deque[Block]] = defaultdict(deque)
     offset = 0
     while offset < len(content):
         length = SMALLEST_BLOCK_BYTES
@@ -78,13 +110,12 @@ def _blocks(content: bytes) -> tuple[dict[str, list[obspy.UTCDateTime]], dict[st
             length = block["record_length"]
             if block["npts"]:
                 seed_id = ".".join(block[key] for key in ("network", "station", "location", "channel"))
-                starts[seed_id].append(start := block["starttime"])
-                if bits := block["data_quality_flags"]:
-                    flagged[seed_id.removeprefix("...")].append(FlaggedBlock(start.timestamp, block["npts"], bits))
+                quality = chr(content[offset + 6])
+                found[seed_id, quality].append(Block(block["starttime"].ns, block["npts"], block["data_quality_flags"]))
         if offset + length > len(content) and content[offset:].strip(b"\0 \r\n"):
             raise CutShort(f"the file is cut short inside a miniSEED block; {AGAIN}, or keep its first {offset} bytes")
         offset += length
-    return starts, flagged
+    return found
 
 
 def _check_whole(trace: obspy.Trace, content: bytes) -> None:

@@ -1,4 +1,4 @@
-"""ObsPy traces: joining a channel's segments, and what their headers say."""
+"""ObsPy traces as channels, with what their headers say."""
 
 import math
 from collections import defaultdict
@@ -17,7 +17,7 @@ from lightning_app.reading.companions.calibration import quantity_of
 from lightning_app.reading.companions.inventory import Epoch, calibrated, epochs, located
 from lightning_app.reading.companions.kinds import Unreadable
 from lightning_app.reading.companions.stages import chain_of
-from lightning_app.reading.formats.npy import samples
+from lightning_app.reading.formats.segments import joined
 from lightning_app.reading.options import Options, window_s
 from lightning_app.records import Event, Finding, Flag, InputError, Quantity, Sensor, Site, Source, option
 from lightning_app.records.units import COUNTS, UNKNOWN, Unit, parse_unit
@@ -31,14 +31,11 @@ CONVERSIONS = ("remove_response", "remove_sensitivity", "simulate", "integrate",
 MOST_IN_SI = 50
 MOST_IN_CENTIMETRES = {"acceleration": 5000, "velocity": 500}
 LEAST_ACCELEROMETER_HZ = 20  # a sensor of a lower natural frequency is a seismometer
-STAMP_RESOLUTION_S = 1e-4  # of a miniSEED header
 ABOUT_A_FILE = (Finding.READER_WARNING, Finding.PROVIDER_WARNING)  # which a reader adds, and the traces don't show
 
 
-def from_traces(
-    traces: Iterable[Trace], options: Options, block_starts: Mapping[str, Sequence[UTCDateTime]] | None = None
-) -> list[Channel]:
-    """A channel for each id. `block_starts` are further stated times of samples, to check against the grid."""
+def from_traces(traces: Iterable[Trace], options: Options) -> list[Channel]:
+    """A channel for each id. Those of ASDF carry their file's `inventory` and `event` in their `stats`."""
     segments = defaultdict(list)
     for trace in traces:
         if len(trace) and trace.stats.sampling_rate > 0 and trace.data.dtype.kind in "iuf":  # not a station's log
@@ -46,23 +43,19 @@ def from_traces(
     names = {key: _component(parts[0]) for key, parts in segments.items()}
     check_choice(names.values(), options)
     return [
-        _of_segments(Segments(parts, (block_starts or {}).get(key, ())), names[key], options)
-        for key, parts in sorted(segments.items())
-        if options.wants(names[key])
+        _of_segments(parts, names[key], options) for key, parts in sorted(segments.items()) if options.wants(names[key])
     ]
 
 
 def rejoined(pieces: Sequence[Channel], options: Options) -> Channel:
     """One channel from those that `from_traces` made of consecutive files."""
-    stored = [piece.segments for piece in pieces if piece.segments]
-    traces, starts = ([item for items in column for item in items] for column in zip(*stored, strict=True))
+    traces = [trace for piece in pieces if piece.segments for trace in piece.segments.traces]
     of_files = (flag for piece in pieces for flag in piece.flags if flag.code in ABOUT_A_FILE)
-    channel = _of_segments(Segments(traces, starts), pieces[0].component, options).flagged(*of_files)
-    return replace(channel, flagged_blocks=tuple(block for piece in pieces for block in piece.flagged_blocks))
+    return _of_segments(traces, pieces[0].component, options).flagged(*of_files)
 
 
-def _of_segments(segments: Segments, component: str, options: Options) -> Channel:
-    return replace(_channel(list(segments.traces), component, segments.block_starts, options), segments=segments)
+def _of_segments(parts: list[Trace], component: str, options: Options) -> Channel:
+    return replace(_channel(parts, component, options), segments=Segments(parts))
 
 
 def _component(trace: Trace) -> str:
@@ -72,60 +65,19 @@ def _component(trace: Trace) -> str:
     return trace.id if trace.stats.station or trace.stats.network or trace.stats.location else code or "channel"
 
 
-def _channel(parts: list[Trace], component: str, block_starts: Sequence[UTCDateTime], options: Options) -> Channel:
+def _channel(parts: list[Trace], component: str, options: Options) -> Channel:
     """Segments outside the window may have a wrong clock or another rate, so they only say where time counts from."""
     origin = min(part.stats.starttime for part in parts)
     from_s, to_s = window_s(options, origin.datetime.replace(tzinfo=UTC))
     inside = [part for part in parts if part.stats.endtime - origin >= from_s and part.stats.starttime - origin < to_s]
     parts = inside or parts[:1]
     begins, ends = min(part.stats.starttime for part in parts), max(part.stats.endtime for part in parts)
-    block_starts = [start for start in block_starts if begins <= start <= ends]
-    channel = _with_header(_joined(parts, component, block_starts, origin), parts[0])
+    channel = _with_header(joined(parts, component, origin, options), parts[0])
     channel = _in_stated_units(channel, parts[0], options)
     if not inside or "knet" in parts[0].stats:
         return channel
     first, last = origin + max(from_s, begins - origin), origin + min(to_s - 1e-4, ends - origin)
     return _by_recorder(_with_inventory(channel, parts[0], first, last, options), parts[0], options)
-
-
-def _joined(parts: list[Trace], component: str, block_starts: Sequence[UTCDateTime], origin: UTCDateTime) -> Channel:
-    longest = max(parts, key=len).stats
-    dt_s = min((_unrounded_s(part.stats.delta) for part in parts), key=lambda step: len(f"{1 / step:.9g}"))
-    for part in parts:
-        if abs(part.stats.delta - dt_s) > max(0.1 / len(part), 2e-7) * dt_s:
-            raise InputError(
-                f"{component} mixes rates, {1 / dt_s:.9g} Hz and {part.stats.sampling_rate:.9g} Hz; "
-                "resample its segments to one rate, or save them as separate files"
-            )
-    starts = [part.stats.starttime for part in parts]
-    places = np.array([(start.ns - longest.starttime.ns) / 1e9 / dt_s for start in (*starts, *block_starts)])
-    shift_s = float(np.abs(places - places.round()).max() * dt_s)
-    firsts = places[: len(parts)].round().astype(np.int64)
-    zero = round((origin.ns - longest.starttime.ns) / 1e9 / dt_s)
-    off_grid = shift_s > min(1.01 * STAMP_RESOLUTION_S, 0.05 * dt_s)
-    return Channel(
-        values=np.concatenate([samples(part.data) for part in parts])[covered := _covered(parts)],
-        dt_s=dt_s,
-        component=component,
-        positions=np.concatenate(
-            [first - zero + np.arange(len(part)) for first, part in zip(firsts, parts, strict=True)]
-        )[covered],
-        start_time=(longest.starttime + zero * dt_s).datetime.replace(tzinfo=UTC),
-        flags=(Flag(Finding.OFF_GRID, {"shift_s": shift_s, "steps": shift_s / dt_s}),) if off_grid else (),
-    )
-
-
-def _covered(parts: list[Trace]) -> np.ndarray:
-    """A merged trace masks what no segment covered. Its two ends stay, so that it keeps its length."""
-    covered = ~np.concatenate([np.ma.getmaskarray(part.data) for part in parts])
-    covered[[0, -1]] = True
-    return covered
-
-
-def _unrounded_s(dt_s: float) -> float:
-    """The step that was meant, where a header holds it or the rate in single precision."""
-    meant = (1 / float(f"{1 / dt_s:.5g}"), float(f"{dt_s:.5g}"))
-    return next((step for step in meant if math.isclose(step, dt_s, rel_tol=2e-7)), dt_s)
 
 
 def _with_header(channel: Channel, trace: Trace) -> Channel:
@@ -156,7 +108,7 @@ def _with_header(channel: Channel, trace: Trace) -> Channel:
         sensor = Sensor(number("cmpaz"), float(from_up_deg) - 90 if 0 <= from_up_deg <= 180 else None, number("stdp"))
     return replace(
         channel,
-        event=event,
+        event=event | stats.get("event") if format == "ASDF" else event,
         site=replace(site, stated_distance_km=number("dist")),
         sensor=replace(sensor, location=stats.location),
         source=Source(FORMAT_NAMES.get(format, format), raw=True),
@@ -206,6 +158,8 @@ def _with_inventory(
 ) -> Channel:
     """An inventory that the user named must fit. One that was only found, or attached, is used if it does."""
     insisted = bool(options.inventory)
+    if not insisted and trace.stats.get("_format") == "ASDF":
+        options = replace(options, inventory=trace.stats.inventory)
     try:
         during = epochs(options, trace.id, begins, ends)
         channel = located(channel, during[0]) if during else channel

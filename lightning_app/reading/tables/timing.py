@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from lightning_app.numerics.damage import find_damage
 from lightning_app.reading import uneven
 from lightning_app.reading.channel import Channel, Positions
 from lightning_app.reading.options import Options, nothing_inside, window_s
@@ -47,7 +46,7 @@ def timed(
     series = [samples(column.cells.iloc[rows], table) for column in columns]
     if positions is None or (fit.jitter_s and _jitter_is_real(chosen_s / dt_s, series[0])):
         points = uneven.covered(chosen_s / dt_s)
-        series = [uneven.resampled(chosen_s / dt_s, _undamaged(values, options), points) for values in series]
+        series = [uneven.resampled(chosen_s / dt_s, uneven.undamaged(values, options), points) for values in series]
         positions, begins_s = points - points[0], points[0] * dt_s
         channel = replace(channel, resampled=True)
         flags.append(Flag(Finding.RESAMPLED, {"count": rows.size, "dt_s": dt_s}))
@@ -81,13 +80,6 @@ def _jitter_is_real(places: Floats, values: Floats) -> bool:
     smoothed = uneven.resampled(places, values, uneven.covered(places))
     roughness = [np.abs(np.diff(series[np.isfinite(series)], 4)) for series in (smoothed, values)]
     return all(map(len, roughness)) and bool(np.median(roughness[0]) < 0.7 * np.median(roughness[1]))
-
-
-def _undamaged(values: Floats, options: Options) -> Floats:
-    """A curve through a marker, a spike or a fill would smear it into its neighbours, where nothing could find it."""
-    marked = [] if options.fill_value is None else [options.fill_value]
-    values = np.where(np.isinf(values) | np.isin(values, marked), np.nan, values)
-    return np.where(np.isnan(find_damage(values).values), np.nan, values) if options.detect else values
 
 
 def _seconds(clock: Column, units: str, table: Table) -> tuple[Floats, datetime | None, list[Flag]]:
