@@ -7,6 +7,7 @@ from lightning_app.analysis.measures.estimates import Estimate, EvolutionaryEsti
 from lightning_app.analysis.measures.registry import MEASURES
 from lightning_app.analysis.processing.steps import Correction
 from lightning_app.analysis.quality.grades import GRADES
+from lightning_app.analysis.quality.losses import Losses, losses
 from lightning_app.analysis.quality.screening import screened
 from lightning_app.analysis.quality.verdict import HEADLINES, Status, Verdict
 from lightning_app.analysis.recording import RecordingAnalysis, corrected_alike, horizontal_pair, jointly

@@ -119,6 +119,12 @@ def test_the_corner_keeps_slow_noise_out_of_the_displacement_and_marks_its_perio
     assert 0.15 < result.steps.correction.highpass_hz < 0.4 and result.response.usable.tolist() == [True, False]
 
 
+def test_the_words_say_whether_the_noise_or_the_floor_set_the_corner():
+    quiet, rumbling = (reconstruct(accelerogram(noisy(0, slow)))[0] for slow in (0.0, 0.003))
+    assert quiet.steps.correction.highpass_hz <= 0.1 and "The noise did not set the high-pass" in quiet.processing
+    assert rumbling.steps.correction.highpass_hz > 0.1 and "where the signal falls to three" in rumbling.processing
+
+
 def test_a_gap_before_the_event_is_no_sample_of_the_noise():
     whole = noisy(0, hiss=1e-3)
     damaged = np.where(np.arange(6000) // 500 == 2, np.nan, whole)

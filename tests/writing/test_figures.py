@@ -55,7 +55,7 @@ def test_periods_beyond_the_filter_are_greyed_out():
 def test_sloping_rails_slope_and_an_unreliable_channel_says_so():
     result, _ = made_up(clip=(-np.inf, 5), clip_slope_per_s=0.1, flags=fault("It is saturated."), name="a\x1bb")
     figure = result.plot("record")
-    (rail,) = (line for line in figure.axes[0].lines if line.get_label() == "rail")
+    (rail,) = (line for line in figure.axes[0].lines if line.get_label() == "clipping level")
     np.testing.assert_allclose(rail.get_ydata(), [5, 5 + 0.1 * 599 * 0.02])
     assert figure.get_suptitle().startswith("a?b, channel: unreliable")
 

@@ -24,8 +24,8 @@ Form = Literal["acceleration", "velocity", "displacement"]
 Basis = Literal["off", "provider", "levelled", "need", "noise", "default", "motion", "given"]
 _REASONS: dict[Basis, str] = {
     "need": "The provider has corrected this record, but its fills or its rounding would drift with less of a filter.",
-    "noise": "The corners are where the signal falls to three times the noise before the event.",
-    "default": "The record has no quiet stretch before the event to choose the corner by, so it is the default.",
+    "noise": "The high-pass is where the signal falls to three times the noise, or lower to spare its strongest band.",
+    "default": "The noise before the event is too short or too strong to set the high-pass, so it is the default.",
     "motion": "The usual corner would cut into this record's long periods, so it lies where they have died away.",
 }
 
@@ -36,7 +36,7 @@ class Correction:
 
     Attributes:
         lowest_hz: A lower corner that would do the channel no harm, should another channel need it.
-        at_the_floor: Whether the noise would have allowed a lower one than is ever used.
+        at_the_floor: Whether the high-pass is the lowest that is allowed, so that the noise did not set it.
     """
 
     basis: Basis
@@ -154,10 +154,12 @@ class Processing:
     @property
     def _reason(self) -> str:
         correction = self.correction
+        reason = _REASONS.get(correction.basis, "")
         if correction.basis == "noise" and correction.at_the_floor:
-            upper = " The upper one is where the signal falls to three times the noise." * bool(correction.lowpass_hz)
-            return f"The signal is clear of the noise down to the lowest corner that is used for this record.{upper}"
-        return _REASONS.get(correction.basis, "")
+            reason = "The noise did not set the high-pass, which is the lowest that is allowed for this record."
+        if correction.lowpass_hz and correction.basis != "given":
+            reason += " Above the low-pass, the signal is under three times the noise."
+        return reason
 
 
 def usable_band_hz(processings: Sequence[Processing]) -> tuple[float, float]:

@@ -13,6 +13,7 @@ from lightning_app.analysis.processing.limits import Usable
 from lightning_app.analysis.processing.steps import Processing
 from lightning_app.analysis.quality import grades as grading
 from lightning_app.analysis.quality.grades import GRADES, LIMITS, NOT_USABLE, POORLY, Scale, Unseen
+from lightning_app.analysis.quality.losses import losses
 from lightning_app.numerics.bands import ENOUGH_DRAWS
 from lightning_app.numerics.ground_motion import hazards
 from lightning_app.numerics.ground_motion.intensity import MEASURES
@@ -207,24 +208,31 @@ def _moments(ensemble: Ensemble, processing: Processing) -> tuple[Floats, Floats
 
 
 def _on_damage(record: Record, variance: Floats) -> str:
-    sentences = []
-    if record.missing.any():
-        gaps = spans(record.missing)
-        harm = hazards.summed(variance, gaps)
-        worst = np.argsort(-harm, kind="stable")[:MOST_SPANS]
-        worst = np.sort(worst[harm[worst] >= HARMFUL_SHARE * harm.sum()])
-        if len(gaps) == 1:
-            where = f"one gap, {stretches(gaps * record.dt_s)}"
-        elif len(worst):
-            where = f"{len(gaps):,} gaps; what matters most is {stretches(gaps[worst] * record.dt_s)}"
-        else:
-            where = f"{len(gaps):,} gaps of up to {np.diff(gaps).max() * record.dt_s:.3g} s, of which none stands out"
-        sentences.append(f"{_count(record.missing)} missing, in {where}.")
-    if record.clipped.any():
-        first, last = record.time_s[record.clipped][[0, -1]]
+    lost, sentences = losses(record), []
+    if lost.gaps.any():
+        sentences.append(f"{_count(lost.gaps)} missing, in {_on_gaps(spans(lost.gaps), variance, record.dt_s)}.")
+    if lost.clipped.any():
+        first, last = record.time_s[lost.clipped][[0, -1]]
         when = f"at {seconds(first)} s" if first == last else f"between {seconds(first)} and {seconds(last)} s"
-        sentences.append(f"{_count(record.clipped)} clipped, {when}.")
+        sentences.append(f"{_count(lost.clipped)} clipped, {when}.")
+    if aside := int(lost.set_aside.sum()):
+        count = "One more sample is" if aside == 1 else f"{aside:,} more samples are"
+        sentences.append(f"{count} set aside beside the clipping, where the sensor cannot be trusted.")
+    for run_s in spans(lost.added) * record.dt_s:
+        end = "end" if run_s[0] else "start"
+        sentences.append(f"The record was cut short, so its {end} is added, from {stretches([run_s])}.")
     return " ".join(sentences) or f"None of the {record.values.size:,} samples is missing or clipped."
+
+
+def _on_gaps(gaps: Spans, variance: Floats, dt_s: float) -> str:
+    if len(gaps) == 1:
+        return f"one gap, {stretches(gaps * dt_s)}"
+    harm = hazards.summed(variance, gaps)
+    worst = np.argsort(-harm, kind="stable")[:MOST_SPANS]
+    worst = np.sort(worst[harm[worst] >= HARMFUL_SHARE * harm.sum()])
+    if len(worst):
+        return f"{len(gaps):,} gaps; what matters most is {stretches(gaps[worst] * dt_s)}"
+    return f"{len(gaps):,} gaps of up to {np.diff(gaps).max() * dt_s:.3g} s, of which none stands out"
 
 
 def _count(mask: Mask) -> str:

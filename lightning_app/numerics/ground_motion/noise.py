@@ -81,7 +81,7 @@ def signal_band(values: Floats, dt_s: float, arrival: int) -> SignalBand | None:
     low_hz = max(lowest_hz, min(frequency_hz[below[-1]], core_hz[0] / 2)) if below.size else lowest_hz
     high_hz = max(frequency_hz[above[0]], 2 * core_hz[1]) if above.size else np.inf
     top_hz = float(f"{high_hz:.3g}") if high_hz < frequency_hz[-1] else None
-    return SignalBand(float(f"{low_hz:.3g}"), top_hz, at_the_floor=not below.size)
+    return SignalBand(float(f"{low_hz:.3g}"), top_hz, at_the_floor=bool(low_hz == lowest_hz))
 
 
 def slow_corners(values: Floats, dt_s: float, usual_hz: float, lowest_hz: float) -> tuple[float, float]:

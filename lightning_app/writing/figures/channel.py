@@ -133,7 +133,14 @@ class Figures:
         plots.trace(close, time_s[zoom], observed[zoom], color=plots.GREY, label="observed", **style)
         for rail in (rail for rail in record.rails if np.isfinite(rail[0])):
             for ax, ends in ((whole, [0, -1]), (close, [zoom.start, zoom.stop - 1])):
-                ax.plot(time_s[ends], rail[ends], color=plots.VERMILION, linewidth=0.7, linestyle=":", label="rail")
+                ax.plot(
+                    time_s[ends],
+                    rail[ends],
+                    color=plots.VERMILION,
+                    linewidth=0.7,
+                    linestyle=":",
+                    label="clipping level",
+                )
         if self.damaged:
             self._mark_lost(whole)
         whole.set_title(f"(a) The record{' and its band; the strip marks what was lost' if self.damaged else ''}")
