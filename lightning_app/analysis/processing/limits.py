@@ -21,9 +21,8 @@ PEAK_AT_THE_EDGE = 0.7  # of the largest Fourier amplitude, past which it takes 
 SLOW_CYCLE_SAMPLES = 20  # a stiffer oscillator mostly follows a displacement that a slow recorder does not show
 TILT_SHARE = 0.15  # of a value, to which a tilt may add its own
 SLOW_PERIOD_S, PGV_PERIOD_S = 0.5, 1.0  # from which surface waves matter, and at which PGV mostly lies
-STILL_SWINGING = 0.7  # of an oscillator's peak; the cut itself rings up a little
-AT_ITS_PEAK = 0.95  # the same, once the slower waves should have passed
-LAST_S = 15.0  # the ending in which that is looked for, or the last third of a shorter shaking
+# The seconds at a record's end, and the share of an oscillator's peak that it must stay below there.
+SETTLED_SOON, SETTLED_LATE = (15.0, 0.7), (5.0, 0.95)  # before the slower waves should have passed, and after
 FEWEST_CYCLES = 4  # between the arrival and the end
 NOISE_S = 15.0  # just before the event, since noise that strong is mostly an earlier event's fading coda
 NOISE_SHARE = 0.5  # noise adds in quadrature, so this moves a value by about as much
@@ -133,8 +132,8 @@ def _of_an_early_end(record: Record, values: Floats, seen: Mask, arrival: int, l
     """Long periods come last, with the surface waves, and may peak when the acceleration has long since faded."""
     shaking, dt_s = noise.detrended(values[arrival : np.flatnonzero(seen)[-1] + 1]), record.dt_s
     periods_s = np.array([period_s for period_s in PERIODS_S if period_s >= SLOW_PERIOD_S])
-    most = STILL_SWINGING if record.window and record.window.ends_soon else AT_ITS_PEAK
-    left_s, last_s = np.arange(shaking.size)[::-1] * dt_s, min(LAST_S, shaking.size * dt_s / 3)
+    last_s, most = SETTLED_SOON if record.window and record.window.ends_soon else SETTLED_LATE
+    left_s, last_s = np.arange(shaking.size)[::-1] * dt_s, min(last_s, shaking.size * dt_s / 3)
     ending = shaking * np.interp(left_s / last_s, [0.9, 1.2], [1, 0])
     late, whole = response_spectrum(np.stack([ending, shaking]), dt_s, periods_s)
     unsettled = (late > most * whole) | (FEWEST_CYCLES * periods_s > shaking.size * dt_s)
