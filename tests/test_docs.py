@@ -13,6 +13,8 @@ from obspy.core.inventory import Channel, InstrumentSensitivity, Inventory, Netw
 
 import lightning_app
 from lightning_app.glue.commands import main
+from lightning_app.records import Caution, Fault, Limit
+from lightning_app.writing.tables import flatfile
 from tests.made_up import small_earthquake
 
 ROOT = Path(__file__).parents[1]
@@ -122,3 +124,15 @@ def test_every_link_leads_to_a_file_and_a_heading(name):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], anchor
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("verdict.md", [*Fault, *Limit, *Caution]),
+        ("flatfile.md", [column.removeprefix("vertical_") for column in flatfile.FACTS]),
+    ],
+)
+def test_every_flag_and_column_is_explained(name, words):
+    text = PAGES[name].read_text(encoding="utf-8")
+    assert [word for word in words if f"`{word}`" not in text] == []
