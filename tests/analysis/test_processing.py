@@ -120,7 +120,7 @@ def test_the_corner_keeps_slow_noise_out_of_the_displacement_and_marks_its_perio
 
 
 def test_the_words_say_whether_the_noise_or_the_floor_set_the_corner():
-    quiet, rumbling = (reconstruct(accelerogram(noisy(0, slow)))[0] for slow in (0.0, 0.003))
+    quiet, rumbling = (reconstruct(accelerogram(noisy(0, slow))) for slow in (0.0, 0.003))
     assert quiet.steps.correction.highpass_hz <= 0.1 and "The noise did not set the high-pass" in quiet.processing
     assert rumbling.steps.correction.highpass_hz > 0.1 and "where the signal falls to three" in rumbling.processing
 
