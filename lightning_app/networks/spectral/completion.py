@@ -13,6 +13,7 @@ from lightning_app.numerics.gaussian import cascade
 from lightning_app.numerics.gaussian.cascade import Gap
 from lightning_app.numerics.gaussian.flats import Flats
 from lightning_app.numerics.gaussian.kernels import Indices
+from lightning_app.numerics.gaussian.links import in_order
 from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.numerics.gaussian.posterior import BAND_CELLS, GAPS_REMEMBERED, PAIRS, Posterior, Streams
 from lightning_app.numerics.gaussian.tracks import Stretch, Track, stretches
@@ -64,8 +65,8 @@ class Completion:
             return
         start, stop = min(extent[0] for extent in damaged), max(extent[1] for extent in damaged)
         seen = [(piece, observation) for piece in pieces if (observation := piece.observation(start, stop, self.dt_s))]
-        # A channel is explained by those before it, so the most damaged come last.
-        seen.sort(key=lambda pair: (pair[1].places.size, _roughness(pair[1])))
+        order = in_order([observation for _, observation in seen], [piece.has_known_range for piece, _ in seen])
+        seen = [(seen[number][0], observation) for number, observation in order]
         scene = Scene(tuple(observation for _, observation in seen))
         posterior = replace(self.infer(scene, streams(_MASKS)), max_order=max_order)
         for (piece, observation), best in zip(seen, posterior.best, strict=True):
@@ -119,6 +120,7 @@ class _Piece:
         self.flats = Flats(track.over(stretch.start, stretch.stop))
         self._moving = np.isnan(self.flats.level[self.wanted - stretch.start])
         self._own = track.start, track.stop
+        self.has_known_range = bool(np.isfinite([track.low[0], track.high[0]]).all())
 
     @property
     def is_damaged(self) -> bool:
@@ -155,8 +157,3 @@ class _Piece:
         columns = np.flatnonzero(self._moving)
         source = observation.places.searchsorted(self.wanted[columns] - start)
         target[np.ix_(rows, columns)] = observation.centre + observation.scale * drawn[:, source]
-
-
-def _roughness(observation: Observation) -> float:
-    """Settles the order of equally damaged channels, whatever their order, sign and scale in the recording."""
-    return float(np.square(np.diff(observation.values)).sum())

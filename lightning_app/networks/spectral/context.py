@@ -16,6 +16,9 @@ FRAME_FEATURES, OTHER_FEATURES = 20, 3
 _PLACES = 16  # the frame features before the contrasts
 _VISIBLE = 0.08  # the share of a frame's power that must be seen for it to count as outside a gap
 _UNRELATED = 2.0  # the mean square difference in the course of ln S at which two channels are half related
+# The weight in it of the difference between their mean spectra: noise that only one has, or a resonance, keeps its
+# own course.
+_COLOUR = 1.3
 _MEMORIES_S = (0.6, 3.0)  # over which the level before a frame and after it is averaged
 
 
@@ -74,7 +77,7 @@ def _difference(log_spectra: Floats, levels: Floats, seen: Singles, one: int, ot
     """How the other's ln S (frame, knot) departs from the one's, but for each knot's mean; and how alike they are."""
     _, frames, knots = seen.shape
     difference, trust = np.empty((frames, knots)), np.empty((frames, knots))
-    total, weight = np.zeros(knots), np.zeros(knots)
+    total, weight, power = np.zeros(knots), np.zeros(knots), np.zeros(knots)
     my_peak, their_peak = levels[one].max(), levels[other].max()
     for frame in range(frames):
         loud = 0.1 + np.exp((levels[one, frame] - my_peak) / 4)
@@ -84,12 +87,15 @@ def _difference(log_spectra: Floats, levels: Floats, seen: Singles, one: int, ot
             difference[frame, knot] = log_spectra[other, frame, knot] - log_spectra[one, frame, knot]
             total[knot] += trust[frame, knot] * difference[frame, knot]
             weight[knot] += trust[frame, knot]
+            power[knot] += np.exp(log_spectra[one, frame, knot]) * SHARE[knot]
     squares = 0.0
     for frame in range(frames):
         for knot in range(knots):
             difference[frame, knot] -= total[knot] / weight[knot]
             squares += trust[frame, knot] * difference[frame, knot] ** 2
-    return difference, 1 / (1 + (squares / weight.sum() / _UNRELATED) ** 2)
+    colour, share = total / weight, np.sqrt(power) / np.sqrt(power).sum()
+    unlike = squares / weight.sum() + _COLOUR * (share * (colour - (share * colour).sum()) ** 2).sum()
+    return difference, 1 / (1 + (unlike / _UNRELATED) ** 2)
 
 
 def frame_features(scene: Scene, log_spectra: Floats, seen: Singles, out: Singles) -> None:

@@ -1,7 +1,9 @@
 """From damaged channels to the posterior of their spectra and links, pass by pass."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import torch
@@ -10,15 +12,17 @@ from torch import Tensor
 from lightning_app.networks.spectral.context import Scene
 from lightning_app.networks.spectral.evidence import Evidence, evidence, first_guess, pass_order
 from lightning_app.networks.spectral.refiner import Refiner
+from lightning_app.numerics.gaussian.failures import disagrees
 from lightning_app.numerics.gaussian.fields import Belief
-from lightning_app.numerics.gaussian.grid import FLOOR, RANGE, log_power
-from lightning_app.numerics.gaussian.links import Fit, find_links, fitted
+from lightning_app.numerics.gaussian.grid import FLOOR, RANGE, SHARE, log_power
+from lightning_app.numerics.gaussian.links import Fit, Pair, find_links, long_linked, refitted
 from lightning_app.numerics.gaussian.posterior import Posterior, evidence_order
 from lightning_app.numerics.gaussian.resonances import drive_gain, find_mode, mode_link, refitted_mode
 from lightning_app.records import Floats
 
 DEEPEST = 14.0  # how far in ln S a remainder may lie below its channel; further, and the channels' system is singular
 MODE_SPREAD = 2.0  # on the spread of what drives a mode, which training never showed the network
+LINKED_SPREAD = 0.7  # on that of channels with long links, whose bands were otherwise too wide
 
 
 @torch.inference_mode()
@@ -28,6 +32,8 @@ def infer(refiner: Refiner, scene: Scene, masks: Tensor, spread: float) -> Poste
     The realisations differ in the last pass. Those before it only look for good whiteners, with the mean weights.
     Halfway, the channels are tried for links; if there are any, the passes begin again for the remainders.
     If not, the next pass changes no score, and is left out unless it is the last but one.
+    A link that fails beside a gap would fail in it, so the search is made again without it.
+    A transfer function with resonances fits better in one direction than in the other, so long links are tried in both.
     """
     search, last = _Search(refiner, scene), len(refiner.place) - 1
     halfway = (last + 1) // 2
@@ -35,9 +41,22 @@ def infer(refiner: Refiner, scene: Scene, masks: Tensor, spread: float) -> Poste
         for index in range(halfway):
             search.correct(index)
         onwards = halfway + 1 if halfway < last - 1 else halfway
-        for index in range(min(1, halfway) if search.link() else onwards, last):
-            search.correct(index)
-        return search.posterior(last, masks, spread)
+
+        def finished(barred: Collection[Pair], turned: Sequence[int] = ()) -> tuple[Posterior, set[Pair]]:
+            linked = search.copy()
+            for index in range(min(1, halfway) if linked.link(barred, turned) else onwards, last):
+                linked.correct(index)
+            return linked.posterior(last, masks, spread), linked.disagreeing()
+
+        barred: set[Pair] = set()
+        posterior, failed = finished(barred)
+        while failed:
+            barred |= failed
+            posterior, failed = finished(barred)
+        if turned := long_linked(posterior.fits):
+            other, failed = finished(barred, turned)
+            return posterior if failed else min(posterior, other, key=_entropy)
+        return posterior
 
 
 class _Search:
@@ -54,6 +73,11 @@ class _Search:
         self._looks = 0
         self._look()
 
+    def copy(self) -> Self:
+        other = copy.copy(self)
+        other._trials, other._least = self._trials.copy(), self._least.copy()
+        return other
+
     def correct(self, index: int) -> None:
         """One pass of the network, and one step of stochastic EM for the links."""
         masks = self._refiner.place.new_ones(4, len(self._trials), self._refiner.onwards.hidden)
@@ -64,12 +88,12 @@ class _Search:
             self._fits = {child: self._refitted(child, filled) for child in self._fits}
         self._look()
 
-    def link(self) -> bool:
+    def link(self, barred: Collection[Pair], turned: Sequence[int]) -> bool:
         """Find the links among the channels, and the modes of those that have none. Say whether there are any."""
         observations, models = self._scene.observations, self._found.conditionals
         filled = self._filled([model.mean for model in models])
         whitened = np.concatenate([model.residual for model in models])
-        self._fits = find_links(observations, self._found.whiteners, filled, whitened)
+        self._fits = find_links(observations, self._found.whiteners, filled, whitened, barred, turned)
         for channel, observation in enumerate(observations):
             if fit := self._fits.get(channel):
                 self._least[channel] = (self._trials[channel] - 2 * np.log(fit.link.scale) - DEEPEST).clip(
@@ -91,6 +115,7 @@ class _Search:
         inputs, beliefs = self._refiner.inputs(self._found), []
         skips = self._refiner.encode(inputs, index, self._memory)
         factors = spread * np.array([MODE_SPREAD if self._has_mode(each) else 1 for each in range(len(self._trials))])
+        factors[long_linked(self._fits)] *= LINKED_SPREAD
         for mask in masks.split(1, dim=1):
             change, _ = self._refiner.decode(inputs, skips, mask.expand(-1, len(self._trials), -1))
             centre, skew, spreads, loading = map(_array, change)
@@ -101,6 +126,13 @@ class _Search:
         best = self._by_channel([model.mean for model in models])
         return Posterior(self._scene.observations, beliefs, self._least, self._fits, offsets, best, self._found.sites)
 
+    def disagreeing(self) -> set[Pair]:
+        """The channels of the links that fail beside a gap, in pairs."""
+        links = {child: fit.link for child, fit in self._fits.items() if not self._has_mode(child)}
+        filled = self._filled([model.mean for model in self._found.conditionals])
+        failed = [child for child, link in links.items() if disagrees(link, child, self._scene.observations, filled)]
+        return {frozenset((child, parent)) for child in failed for parent in links[child].parents}
+
     def _has_mode(self, channel: int) -> bool:
         return channel in self._fits and self._fits[channel].link.parents == (channel,)
 
@@ -108,7 +140,7 @@ class _Search:
         fit, whitener = self._fits[child], self._found.whiteners[child]
         if self._has_mode(child):
             return Fit.sure(refitted_mode(fit.link, whitener, filled[child]))
-        return fitted(self._scene.observations, child, fit.link.parents, whitener, filled, fit.link.scale) or fit
+        return refitted(fit, self._scene.observations, child, whitener, filled)
 
     def _look(self) -> None:
         scene = replace(self._scene, links={child: fit.link for child, fit in self._fits.items()})
@@ -126,6 +158,12 @@ class _Search:
     def _filled(self, fills: Sequence[Floats]) -> Floats:
         pairs = zip(self._scene.observations, self._by_channel(fills), strict=True)
         return np.stack([observation.filled(fill) for observation, fill in pairs])
+
+
+def _entropy(posterior: Posterior) -> float:
+    """Twice that of one sample of every channel, up to a constant. The better model leaves less to chance."""
+    scales = [fit.link.scale for fit in posterior.fits.values()]
+    return (posterior.beliefs[0].centre @ SHARE).mean(1).sum() + 2 * np.log(scales).sum()
 
 
 def _array(tensor: Tensor) -> Floats:

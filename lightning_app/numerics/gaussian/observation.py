@@ -8,7 +8,7 @@ import numpy as np
 
 from lightning_app.numerics.gaussian.grid import HOP, per_frame
 from lightning_app.numerics.gaussian.kernels import Indices
-from lightning_app.records import Floats, Record
+from lightning_app.records import Floats, Mask, Record
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,11 @@ class Observation:
     def _per_frame(self, of_lost: Floats) -> Floats:
         return per_frame(np.bincount(self.places, of_lost, self.values.size))
 
-    def filled(self, fill: Floats) -> Floats:
+    @property
+    def lost(self) -> Mask:
+        return np.bincount(self.places, minlength=self.values.size) > 0
+
+    def filled(self, fill: Floats | float) -> Floats:
         """(time,), with these values (lost,) in place."""
         values = self.values.copy()
         values[self.places] = fill
