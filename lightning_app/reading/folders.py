@@ -12,6 +12,7 @@ GMPROCESS_EVENT, GMPROCESS_RAW, GMPROCESS_WORKSPACE = "event.json", "raw", "work
 GMPROCESS_OUTPUT = re.compile(
     r".*\.(ya?ml|conf|log|png|gif|pdf|tex|aux|out|html|json|geojson)"
     r"|.+_(events|metrics_.*|README|snr.*|fit_spectra_.*|failure_reasons_.*|complete_failures|provenance)\.(csv|xlsx)"
+    r"|read_failures\.csv"
 )
 STATION_LISTS = "shakemap_*_dat.json"
 PAGE_MARK = b'<meta name="generator" content="gapspec event page">'

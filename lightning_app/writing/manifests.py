@@ -11,7 +11,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -165,7 +165,7 @@ def finished(folder: Path, plan: Manifest) -> Manifest | None:
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     with written_whole(folder / MANIFEST) as draft:
-        draft.write_text(json.dumps({"format_version": MANIFEST_VERSION, **asdict(manifest)}), encoding="utf-8")
+        draft.write_text(json.dumps({"format_version": MANIFEST_VERSION, **vars(manifest)}), encoding="utf-8")
 
 
 def seal(draft: Path, folder: Path, manifest: Manifest) -> None:

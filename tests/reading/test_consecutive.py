@@ -158,7 +158,7 @@ def test_a_gmprocess_project_is_read_as_it_is(event, recwarn):
     Path("project/data/nc1/event.json").write_text(json.dumps({"id": "nc1", **event}))
     Path("project/conf").mkdir()
     products = ("nc1/workspace.h5", "nc1/raw/a.png", "nc1/rupture.json", "p_default_events.csv", "../conf/user.yml")
-    for name in products:
+    for name in (*products, "nc1/raw/read_failures.csv"):
         Path("project/data", name).write_text("not a record")
     for source in ("project", "project/data/nc1/raw", "project/data/nc1/raw/a.mseed"):
         (record,) = read(source)
