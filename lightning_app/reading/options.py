@@ -144,7 +144,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add("--dt", dest="dt_s", type=float, metavar="S", help="time step, where the file has none")
     add("--units", metavar="U", help="units, where the file states none: g, gal, m/s2, cm/s, m, counts or any label")
     add("--quantity", choices=get_args(Quantity)[:3], help="marks a record in m/s or m as ground motion")
-    add("--inventory", action="append", metavar="XML", help="StationXML or a folder of it, if not beside the data")
+    add("--inventory", action="append", metavar="XML", help="StationXML, RESP and so on, if not beside the data")
     add("--channel", dest="channels", action="append", metavar="NAME", help="keep this channel, e.g. 'HN?'; repeatable")
     add("--start", metavar="T", help="read from here: seconds, or a UTC time such as 2019-07-06T03:20:00")
     add("--end", metavar="T", help="read up to here")
@@ -154,7 +154,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add("--no-detect", dest="detect", action="store_false", help="do not look for filled gaps, spikes or clipping")
     add("--blank-lines", choices=get_args(BlankLines), help="what empty rows mean in a table with no time column")
     add = parser.add_argument_group("earthquake and site", "In place of what headers and QuakeML say.").add_argument
-    add("--event", metavar="XML", help="QuakeML, if not beside the data")
+    add("--event", metavar="XML", help="QuakeML or another catalogue, if not beside the data")
     add("--magnitude", type=float, metavar="M", help="moment magnitude")
     add("--distance", dest="distance_km", type=float, metavar="KM", help="from the epicentre")
     add("--vs30", dest="vs30_m_s", type=float, metavar="M/S", help="the mean shear-wave velocity of the top 30 m")

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from obspy.core import inventory as xml
 
 from lightning_app import InputError, read, reconstruct
+from lightning_app.reading.companions import catalogs
 from lightning_app.reading.companions.stages import chain_of
 from lightning_app.records import Finding
 from tests.stations import GAIN, ONE_HZ_SENSOR, X, counts, entry, full_response, inventory, saved, trace
@@ -156,7 +157,8 @@ def test_an_event_in_any_form_is_found_beside_the_waveforms(package, name):
     store("XX.ABC..HNE", origin.time - 1)
     (record,) = read(".")
     assert record.event.origin_time.timestamp() == pytest.approx(origin.time.timestamp, abs=1e-3, rel=0)
-    assert record.event.name and read(".")[0].event == record.event
+    catalogs._parsed.cache_clear()  # as in another process
+    assert record.event.name not in ("", "event") and read(".")[0].event == record.event
 
 
 def thermometer(*coefficients):

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import warnings
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
@@ -11,6 +12,8 @@ from typing import Any
 from lightning_app.reading.companion import Companion
 from lightning_app.reading.companions.kinds import Unreadable, content_of
 from lightning_app.records import Event, InputError, option
+
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def events_in(file: Companion) -> list[Event]:
@@ -29,9 +32,17 @@ def events_in_content(content: bytes, format: str) -> list[Event]:
     from obspy import read_events
 
     if format == "JSON":
-        return [_from_json(json.loads(content))]
+        whole = json.loads(content)
+        return list(map(_from_json, whole.get("features", [whole])))
     with warnings.catch_warnings(action="ignore"):
-        return events_of(read_events(_as_obspy_takes(content, format), format or None))
+        events = events_of(read_events(_as_obspy_takes(content, format), format or None))
+    # Where a format has no ids, ObsPy makes them up, anew in each process.
+    stored = set(UUID.findall(content.decode("latin_1")))
+    return [event if stored.issuperset(UUID.findall(event.name)) else _named_by_time(event) for event in events]
+
+
+def _named_by_time(event: Event) -> Event:
+    return replace(event, name=f"{event.origin_time:%Y%m%dT%H%M%S}" if event.origin_time else "")
 
 
 @lru_cache(maxsize=100_000)
@@ -60,7 +71,7 @@ def _without_types(content: bytes) -> bytes:
 
 
 def _from_json(event: dict[str, Any]) -> Event:
-    """gmprocess's event.json, which is either its own few keys or the USGS's GeoJSON."""
+    """A feature of the USGS's GeoJSON, or gmprocess's own few keys. Its event.json may be either."""
     if about := event.get("properties"):
         longitude, latitude, depth_km = event["geometry"]["coordinates"]
         time, magnitude, scale = datetime.fromtimestamp(about["time"] / 1000, UTC), about["mag"], about.get("magType")
@@ -76,7 +87,7 @@ def _facts(event: Any) -> Event:
     """Of an ObsPy Event."""
     identifier = str(event.resource_id)
     asked_for = re.search(r"eventid=([^&]+)", identifier, re.IGNORECASE)
-    facts = Event(asked_for[1] if asked_for else identifier.rsplit("/", 1)[-1])
+    facts = Event(asked_for[1] if asked_for else identifier.removesuffix("/event").rsplit("/", 1)[-1])
     if origin := _preferred(event.origins, event.preferred_origin_id):
         time = origin.time and origin.time.datetime.replace(tzinfo=UTC)
         facts |= Event("", time, None, origin.latitude, origin.longitude, origin.depth and origin.depth / 1000)

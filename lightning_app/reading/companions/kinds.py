@@ -39,6 +39,7 @@ def _events(format: str, title: str, signature: bytes) -> Kind:
 
 _XML_CODES = rb"tation\s[^>]*?\bcode\s*=\s*[\"']([^\"']*)"
 _SACPZ = rb"([ \t\r]*(\*.*)?\n)*[ \t]*(ZEROS|POLES|CONSTANT)[ \t]+[-+\d]"
+_JSON = rb'(?s:\s*\{(?:.*"properties"\s*:\s*\{[^{}]*"mag"|(?=[^{\[]*"latitude")[^{\[]*"magnitude"))'
 _LINES = rb"(.*\n){0,20}?"
 # Those that say most about a channel come first.
 KINDS = (
@@ -51,7 +52,7 @@ KINDS = (
     Kind("SACPZ", "SAC poles and zeros", _SACPZ, rb"\* *STATION\b(?: *\(\w+\))?[ :\t]*(\w+)"),
     Kind("STATIONTXT", "FDSN text of channels", rb"(?i:# ?network *\| *station *\| *location)", rb"\n[^|]*\|([^|]*)\|"),
     _events("QUAKEML", "QuakeML", _xml(b"quakeml")),
-    _events("JSON", "JSON of an event", rb'\s*\{(?=(?s:.)*"time")(?s:.)*("magnitude"|"mag")\s*:'),
+    _events("JSON", "JSON of an event", _JSON),
     _events("EVENTTXT", "FDSN text of events", rb"# ?EventID *\| *Time"),
     _events("CSV", "CSV of events", rb"id,time,lat,lon,dep,"),
     _events("CMTSOLUTION", "CMTSOLUTION", rb".*\nevent name:"),
