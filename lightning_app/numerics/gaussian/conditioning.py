@@ -124,6 +124,12 @@ class Conditional:
         """(draw, lost), one from each generator."""
         return self._rails.draw(rngs) if self._rails else self.mean + self._precision.deviations(rngs)
 
+    def covariance_with(self, channel: int, weights: Floats) -> Floats:
+        """Of one member's lost samples with their sums under these weights. Both arrays are (sum, its lost)."""
+        right = np.zeros((self._size, len(weights)))
+        right[self._slots[channel]] = weights.T
+        return self._precision.solve(right)[self._slots[channel]].T
+
     def by_channel(self, lost: Floats) -> dict[int, Floats]:
         """Each member's part of an array of shape (..., lost)."""
         return {channel: lost[..., slots] for channel, slots in self._slots.items()}

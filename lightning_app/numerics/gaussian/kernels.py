@@ -101,6 +101,19 @@ def filtered(taps: Floats, rows: Indices, weights: Floats, padded: Floats) -> Fl
 
 
 @compiled
+def unfiltered(taps: Floats, rows: Indices, weights: Floats, padded: Floats) -> None:
+    """Turn each row x of `padded` into A⁻ᵀ·x. The arguments are those of `filtered`."""
+    order, blend = taps.shape[1] - 1, np.empty(taps.shape[1])
+    for t in range(len(rows) - 1, -1, -1):
+        blend[:] = 0.0
+        _add(blend, weights[t, 0], taps[rows[t]])
+        _add(blend, weights[t, 1], taps[rows[t] + 1])
+        for k in range(len(padded)):
+            padded[k, t + order] /= blend[order]
+            _add(padded[k, t : t + order], -padded[k, t + order], blend)
+
+
+@compiled
 def convolved(taps: Floats, other: Floats) -> Floats:
     """The full convolution of each row of `taps` with `other`."""
     out = np.zeros((len(taps), taps.shape[1] + other.size - 1))

@@ -12,6 +12,7 @@ from lightning_app.numerics.gaussian.fields import Belief, Errors, perturbed
 from lightning_app.numerics.gaussian.grid import SHARE
 from lightning_app.numerics.gaussian.kernels import Indices
 from lightning_app.numerics.gaussian.links import Fit
+from lightning_app.numerics.gaussian.long_periods import LongPeriods, Process
 from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.numerics.gaussian.whitening import MAX_ORDER, ORDER, Whitener
 from lightning_app.records import Floats, Mask, spans
@@ -23,7 +24,7 @@ GAPS_REMEMBERED = 1.5  # the order of a filter over the length of the longest ga
 # How far a filter looks back where gaps are short: in seconds, and the least and the greatest order.
 USUAL_MEMORY, LONG_MEMORY = (1.6, 80, 160), (4.4, 128, MAX_ORDER)
 SPARSE_SHARE, SPARSE_ROWS = 1 / 8, 4096  # the most that is lost, and in reach of it, for the long memory
-_DRAW, _MODEL, _LINKS, _LEVELS = range(4)  # random streams
+_DRAW, _MODEL, _LINKS, _LEVELS, _SLOW = range(5)  # random streams
 
 Streams = Callable[..., np.random.Generator]
 
@@ -61,7 +62,7 @@ class Posterior:
         realisation, rng = pair % len(self.beliefs), streams(_MODEL, pair)
         stratum = streams(_LEVELS).permutation(PAIRS)[pair]
         level = rng.choice([-1, 1]) * special.ndtri((stratum + 0.5) / (2 * PAIRS))
-        errors = self._errors.drawn(level, rng)
+        errors, candidates = self._errors.drawn(level, rng), streams(_SLOW).permutation(2 * PAIRS)
         fills = {
             channel: np.empty((indices.size, self.observations[channel].places.size))
             for members, _, _ in self._filters
@@ -73,6 +74,8 @@ class Posterior:
             links = {child: fit.drawn(sign, rng) for child, fit in self.fits.items()}
             rngs = [streams(_DRAW, index) for index in indices[rows].tolist()]
             for channel, values in self._given(np.maximum(log_spectra, self.least), links, rngs).items():
+                if slow := self._long_periods.get(channel):
+                    values = slow.moved(values, candidates[2 * pair + odd])
                 fills[channel][rows] = values
         return fills
 
@@ -88,6 +91,25 @@ class Posterior:
     def cells(self) -> int:
         """About the size of the largest matrix of a draw."""
         return max(order * int(needed.sum()) for _, order, needed in self._filters) * (1 + len(self.fits))
+
+    @cached_property
+    def _long_periods(self) -> dict[int, LongPeriods]:
+        """For each damaged channel, under the median spectra and links. A mode that rings on never comes to rest."""
+        if self.max_order < MAX_ORDER:  # the slower rate supplies them
+            return {}
+        links, found = {child: fit.link for child, fit in self.fits.items()}, {}
+        log_spectra = np.maximum(np.mean([belief.centre for belief in self.beliefs], axis=0), self.least)
+        for members, order, needed in self._filters:
+            if any(each in links[each].parents for each in members if each in links):
+                continue
+            parents = {parent for each in members if each in links for parent in links[each].parents}
+            whiteners = {each: Whitener(log_spectra[each], needed.size, order) for each in {*members, *parents}}
+            mine = {each: whiteners[each] for each in members}
+            model = Conditional(self.observations, mine, links, self.offsets, self.sites)
+            process = Process(whiteners, links, self.offsets)
+            for each in members:
+                found[each] = LongPeriods(self.observations[each], each, model, process, log_spectra[each], 2 * PAIRS)
+        return found
 
     @cached_property
     def _errors(self) -> Errors:

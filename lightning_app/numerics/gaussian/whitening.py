@@ -46,6 +46,12 @@ class Whitener:
         padded = np.concatenate([np.zeros((len(rows), self.order)), rows], axis=1)
         return kernels.filtered(self._taps, self._rows, self._weights, padded).reshape(values.shape)
 
+    def noise_weights(self, weights: Floats) -> Floats:
+        """A⁻ᵀ·weights: what sums of the record with these weights (sum, time) are in terms of its white noise."""
+        padded = np.pad(weights, ((0, 0), (self.order, 0)))
+        kernels.unfiltered(self._taps, self._rows, self._weights, padded)
+        return padded[:, self.order :]
+
     def columns(self, places: Indices, through: Floats = IDENTITY) -> Floats:
         """The columns of A·H at these samples, each from its first row that can differ from zero.
 
