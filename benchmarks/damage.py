@@ -82,6 +82,10 @@ def damaged(values: Floats, rng: np.random.Generator) -> Iterator[tuple[str, Flo
     burst = (places >= start) & (places < start + rng.integers(1, 11))
     garbage = rng.uniform(10, 50, values.size) * rng.choice([-2, 2], values.size) * rail
     yield "1 to 10 samples of garbage, 10 to 50 times the peak", values + burst * garbage, burst
+    quiet = np.r_[rng.normal(0, rail / 500, 1000), centred]
+    burst = np.isin(np.arange(quiet.size), np.arange(500, 508))
+    quiet[burst] += rail * np.r_[rng.uniform(0.1, 0.7), rng.uniform(0.5, 1, 6), rng.uniform(0.1, 0.7)]
+    yield "8 samples of garbage in the quiet, under half the peak, with ends part of the way up", quiet, burst
     counts = np.round(centred / rail * 2500) + 50_000
     yield "Counts with an offset, padded with zeros", np.pad(counts, 500), np.pad(counts, 500) == 0
 

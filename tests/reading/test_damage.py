@@ -88,6 +88,22 @@ def test_garbage_is_lost_anywhere_and_beside_gaps(seed, start, length, gap_side,
     assert np.array_equal(searched(values).lost, ~(np.abs(values) <= 1))
 
 
+@given(seeds, st.integers(1, 10), st.floats(0.1, 0.9), st.sampled_from(["noise", "coarse counts", "before an event"]))
+def test_garbage_whose_ends_are_part_of_the_way_up_is_lost_in_quiet_data(seed, length, part, kind):
+    values = np.random.default_rng(seed).normal(size=4000)
+    values = np.round(values / 2) if kind == "coarse counts" else values
+    values[1000:] += 1000 * quake(seed) * (kind == "before an event")
+    values[500 : 502 + length] += 200 * np.r_[part, np.ones(length), 1 - part] + np.arange(length + 2) % 2
+    lost = np.flatnonzero(searched(values).lost)
+    assert {*range(500, 502 + length)} <= {*lost} <= {*range(499, 503 + length)}
+
+
+def test_a_lone_shower_is_no_garbage():
+    rain_mm = np.zeros(3000)
+    rain_mm[[500, 501, 502]], rain_mm[2000:2100] = (2, 9, 3), np.round(10 * np.hanning(100), 1)
+    assert not searched(rain_mm).lost.any()
+
+
 @pytest.mark.parametrize("samples", [8, 11, 30])
 def test_a_shock_pulse_is_no_garbage(samples):
     values = np.random.default_rng(0).normal(size=2000) / 1000
