@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lightning_app.records import UNKNOWN, Described, Finding, Flag, Floats, Quantity, Unit
 
 Positions = NDArray[np.int64]
+MAX_TITLE_LINES = 10_000  # above the samples in a text file
 
 
 class Segments(NamedTuple):

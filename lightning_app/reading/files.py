@@ -8,10 +8,10 @@ from pathlib import Path
 from charset_normalizer import CharsetMatch, from_bytes
 
 from lightning_app.reading.archives import MAX_BYTES, ZIP
-from lightning_app.reading.channel import Channel
+from lightning_app.reading.channel import MAX_TITLE_LINES, Channel
 from lightning_app.reading.formats import PROVIDERS, npy
 from lightning_app.reading.options import Options
-from lightning_app.records import CutShort, InputError, option
+from lightning_app.records import MAX_SAMPLES, CutShort, InputError, option
 
 HEAD_BYTES = 8192
 # The encodings that are read, and how much odder than another's each one's text may look and still be chosen.
@@ -76,6 +76,7 @@ def channels_in(content: bytes, options: Options) -> list[Channel]:
         is_workbook = content.startswith(ZIP) and not re.match(rb"(?s).{30}[^/\0]*\.npy", content[:300])
         return (tables.from_workbook if is_workbook else tables.from_variables)(content, options)
     if _is_text(content):
+        _check_rows(content)
         return _from_text(_decoded(content), options)
     from lightning_app.reading.formats import seismic
 
@@ -91,6 +92,12 @@ def _is_text(content: bytes) -> bool:
     return is_wide or any(provider.SIGNATURE.match(head.decode("latin_1")) for provider in PROVIDERS)
 
 
+def _check_rows(content: bytes) -> None:
+    """Before it is decoded. Text is parsed whole, so choosing a part of it would save no memory."""
+    if max(content.count(b"\n"), content.count(b"\r")) > MAX_SAMPLES + MAX_TITLE_LINES:
+        raise InputError(f"it has over {MAX_SAMPLES:,} rows, the limit; split it into files of fewer rows")
+
+
 def _decoded(content: bytes) -> str:
     fits = from_bytes(content, 1, 256, threshold=float("inf"), cp_isolation=[*HEAD_STARTS], preemptive_behaviour=False)
     best = min(fits, key=_unlikeliness)
@@ -101,7 +108,7 @@ def _decoded(content: bytes) -> str:
 
 def _unlikeliness(fit: CharsetMatch) -> float:
     """A few words above columns of numbers are too little for the library's own ranking, which favours rare pages."""
-    return fit.chaos - HEAD_STARTS[fit.encoding]
+    return fit.chaos - max(HEAD_STARTS[encoding] for encoding in fit.could_be_from_charset)
 
 
 def _from_text(text: str, options: Options) -> list[Channel]:

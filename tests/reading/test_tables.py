@@ -369,3 +369,18 @@ def test_a_wrong_clock_outside_the_window_does_not_bend_the_grid(read_text):
     (record,) = read_text(timed(dates.dt.strftime("%Y-%m-%dT%H:%M:%S.%f")), start=np.datetime64("2020-01-01"))
     assert (record.dt_s, record.start_time) == (0.01, datetime(2020, 1, 13, 0, 0, 0, 50_000, tzinfo=UTC))
     np.testing.assert_array_equal(record.values, NORTH[5:])
+
+
+@pytest.mark.parametrize(("units", "scale"), [("µg", 9.80665e-6), ("µm/s²", 1e-6), ("µm", 1e-6)])
+def test_micro_in_windows_1252_stays_micro(tmp_path, units, scale):
+    (tmp_path / "a.csv").write_text(timed(TIME_S, f"t,a ({units})\n"), encoding="cp1252")
+    (record,) = read(tmp_path / "a.csv")
+    assert record.component == "a"
+    np.testing.assert_allclose(record.values, scale * np.asarray(NORTH))
+
+
+@pytest.mark.parametrize("window", [{}, {"end": 1}])
+def test_a_table_past_the_limit_is_told_to_be_split(tmp_path, window):
+    (tmp_path / "a.csv").write_bytes(b"1\n" * 21_000_000)
+    with pytest.raises(InputError, match="split it"):
+        read(tmp_path / "a.csv", dt_s=0.01, **window)

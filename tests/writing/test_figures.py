@@ -77,3 +77,11 @@ def test_no_label_falls_off_a_sheet(scale):
         figure = scaled.plot(name)
         drawn, sheet = figure.get_tightbbox(), figure.bbox_inches
         assert (drawn.min >= 0).all() and (drawn.max <= sheet.max).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_name_in_any_script_is_drawn_without_warnings(tmp_path, caplog):
+    result, _ = made_up(name="Süd 東西 \U00013000", units="ガル", quantity="unknown")
+    figure = result.plot("record")
+    figure.savefig(tmp_path / "a.png")
+    assert figure.get_suptitle().startswith(("Süd 東西 ?,", "Süd ?? ?,")) and not caplog.records

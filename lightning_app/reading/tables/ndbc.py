@@ -35,7 +35,7 @@ def parse(text: str, options: Options) -> list[Channel]:
     *_, before, last = ["", *text.rsplit("\n", 2)]
     if 0 < len(last) < len(before) and not before.startswith("#"):  # every row has one width, and ends its line
         raise CutShort("the file is cut short in its last line; get it again, or remove that line")
-    lines = lines_of(re.sub(r" MM\b(?! +DD )", " NaN", text), options)
+    lines = lines_of(re.sub(r" MM\b(?! +DD )", " NaN", text))
     first = next(at for at, line in enumerate(lines) if line)
     names = lines[first].removeprefix("#").split()
     if re.search(r"\.\d|< *freq", lines[first], re.IGNORECASE):

@@ -10,17 +10,16 @@ from itertools import takewhile
 import numpy as np
 import pandas as pd
 
-from lightning_app.reading.channel import Channel
+from lightning_app.reading.channel import MAX_TITLE_LINES, Channel
 from lightning_app.reading.options import Options
 from lightning_app.reading.tables.columns import to_channels
 from lightning_app.reading.tables.dialect import ABSENT, BLANKS, NUMBER, Dialect, sniff
 from lightning_app.reading.tables.headings import TIME, Stated, column_names, is_data, is_value, split_unit, stated
 from lightning_app.reading.tables.table import Table
-from lightning_app.records import MAX_SAMPLES, CutShort, Finding, Flag, InputError, Mask, option
+from lightning_app.records import CutShort, Finding, Flag, InputError, Mask
 
 MAX_COLUMNS = 1000
 MAX_LINE_CHARACTERS = 30 * MAX_COLUMNS
-MAX_TITLE_LINES = 10_000
 SAMPLE_LINES = 200
 COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A)|%|//|```)")
 NO_TABLE = "it is not in a known format and holds no table of numbers; docs/files.md lists what can be read"
@@ -31,7 +30,7 @@ class NoTable(InputError):
 
 
 def from_text(text: str, options: Options, format: str = "table", row_word: str = "line") -> list[Channel]:
-    lines = lines_of(text, options)
+    lines = lines_of(text)
     numeric = [line for line in lines[:MAX_TITLE_LINES] if re.search(r"\d", line) and not COMMENT.match(line)]
     sample = numeric[min(len(numeric) // 2, SAMPLE_LINES) :: 1 + len(numeric) // SAMPLE_LINES]  # below any title
     if not sample:
@@ -53,12 +52,7 @@ def from_text(text: str, options: Options, format: str = "table", row_word: str 
     return to_channels(_unwrapped(table), options)
 
 
-def lines_of(text: str, options: Options) -> list[str]:
-    if text.count("\n") > MAX_SAMPLES + MAX_TITLE_LINES and options.start is None and options.end is None:
-        raise InputError(
-            f"it has over {MAX_SAMPLES:,} rows, the limit per channel; "
-            f"choose a part with {option('start')} and {option('end')}"
-        )
+def lines_of(text: str) -> list[str]:
     lines = unicodedata.normalize("NFKC", text).replace("−", "-").removesuffix("\n").split("\n")
     if max(map(len, lines)) > MAX_LINE_CHARACTERS:
         raise InputError("a line is too long to be a table's row; put each sample on a line of its own")

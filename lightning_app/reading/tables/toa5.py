@@ -21,7 +21,7 @@ NO_READING = re.compile(r'(?<=[,;\t])"?(-?INF|-7999)"?(?![^,;\t\n])')  # besides
 
 def parse(text: str, options: Options) -> list[Channel]:
     # A spreadsheet that saves the file again may change the separator, and fills each row up to the first one's width.
-    lines = [line.rstrip(",;\t ") for line in lines_of(NO_READING.sub("NAN", text), options)]
+    lines = [line.rstrip(",;\t ") for line in lines_of(NO_READING.sub("NAN", text))]
     written = list(islice((at for at, line in enumerate(lines) if line), SAMPLE_LINES))
     if len(written) <= HEADER_LINES:
         raise InputError("there are no rows below its four lines of header")

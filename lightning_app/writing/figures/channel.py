@@ -52,7 +52,7 @@ class Figures:
             figure = Sheet(figsize=(plots.WIDTH_IN, height_in), dpi=plots.SHEET_DPI)
             figure.set_layout_engine("none")  # whatever the user's own style says
             getattr(self, f"_{name}")(figure)
-            figure.suptitle(self._title, x=0.01, y=1 - 0.07 / height_in, ha="left", fontweight="bold", fontsize=10)
+            figure.heading(self._title, y=1 - 0.07 / height_in)
             self._legend(figure)
         return figure
 

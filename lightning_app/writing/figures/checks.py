@@ -59,7 +59,7 @@ def calibration_figure(title: str, panels: Mapping[str, Curves]) -> Figure:
             ax.text(97, 4, "below the line:\nbands too narrow", color=plots.GREY, horizontalalignment="right")
             ax.set(title=name, xlabel="Interval claimed (%)", ylabel="Truth inside (%)", aspect=1, ylim=(0, 100))
             ax.legend(loc="upper left")
-        figure.suptitle(title, x=0.01, horizontalalignment="left", fontweight="bold", fontsize=10)
+        figure.heading(title)
     return figure
 
 

@@ -9,6 +9,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullLocator
 from PIL import Image
 
@@ -25,7 +26,16 @@ ZERO_FILL: dict[str, Any] = {"color": VERMILION, "linewidth": 1.1, "linestyle": 
 TRUTH: dict[str, Any] = {"color": "black", "linewidth": 0.9, "label": "truth"}
 UNUSABLE: dict[str, Any] = {"color": "0.55", "alpha": 0.25, "linewidth": 0, "zorder": 3, "label": "not usable"}
 
+# Those that systems come with for Chinese, Japanese and Korean, which Matplotlib's own font lacks.
+_EAST_ASIAN_FONTS = (
+    *("Noto Sans CJK JP", "Noto Sans CJK SC", "WenQuanYi Micro Hei", "Droid Sans Fallback"),
+    *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Hiragino Sans", "Arial Unicode MS"),
+)
+_REGULAR_FONTS = {font.name for font in fontManager.ttflist if font.weight == 400}
+FONTS = ["DejaVu Sans", *(name for name in _EAST_ASIAN_FONTS if name in _REGULAR_FONTS)]
+
 STYLE: dict[Any, Any] = {
+    "font.family": FONTS,
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
@@ -57,6 +67,11 @@ class Sheet(Figure):
         buffer = io.BytesIO()
         self.savefig(buffer, format="png", dpi=120)
         return buffer.getvalue()
+
+    def heading(self, text: str, **place: Any) -> None:
+        """In bold, unless it may need a font that has none."""
+        font: dict[str, Any] = {"fontfamily": FONTS[0], "fontweight": "bold"} if text.isascii() else {}
+        self.suptitle(legible(text), x=0.01, horizontalalignment="left", fontsize=10, **font, **place)
 
     def row(
         self, top_in: float, height_in: float, count: int = 1, gap_in: float = 0.2, right_in: float = RIGHT_IN
@@ -92,7 +107,15 @@ class Sheet(Figure):
 
 def pretty(units: str) -> str:
     """Units as they are printed in an axis label's brackets."""
-    return "unknown units" if units == "unknown" else typeset(units) or units
+    return "unknown units" if units == "unknown" else legible(typeset(units) or units)
+
+
+def legible(text: str) -> str:
+    """A user's text with a question mark for each character that no font here has, of which Matplotlib would warn."""
+    if text.isascii():
+        return text
+    fonts = [get_font(findfont(FontProperties(family=[name]))) for name in FONTS]
+    return "".join(each if any(font.get_char_index(ord(each)) for font in fonts) else "?" for each in text)
 
 
 class Powers(Formatter):

@@ -125,7 +125,7 @@ class StudyFigures:
                 ax.axvline(draws[0], color=colour, label=model.label)
         ax.axvline(cell["psd_at"][0], **plots.TRUTH)
         ax.axvline(cell["psd_at"][1], **plots.ZERO_FILL)
-        title = f"{case.name}, {case.missing:.0%} missing, at {cell['at_hz']:.2g} Hz"
+        title = f"{plots.legible(case.name)}, {case.missing:.0%} missing, at {cell['at_hz']:.2g} Hz"
         units = plots.pretty(f"({case.damaged.units})^2/Hz")
         ax.set(title=title, xlabel=f"PSD, {units}", ylabel="Probability density", ylim=(0, None), xmargin=0.04)
 
