@@ -36,11 +36,8 @@ def gather(paths: Sequence[Path], reading: Mapping[str, Any]) -> Inputs:
     in_options = {Path(file.stored_in).resolve() for file in named}
     given = {file: _companions_in(file) for path in paths for file in find_files([path])}
     among = {file: found for file, found in given.items() if not (in_options and file.resolve() in in_options)}
-    files = [
-        file
-        for file, found in given.items()
-        if any(each.has_samples for each in found) or (file in among and not found)
-    ]
+    full_seed = {file for file, found in given.items() if any(each.has_samples for each in found)}
+    files = [file for file in given if among.get(file) == () or file in full_seed]
     if not files:
         besides = " but those of stations' responses or of events" if given else ""
         raise InputError(f"there are no files to read in {', '.join(map(str, paths))}{besides}")
@@ -130,15 +127,22 @@ def _looked_into(path: Path, version: object) -> tuple[Companion, ...]:
         if kind_of(head):
             return (described(path, path, head + file.read()),)
     try:
-        # An archive that holds records too keeps its companions to itself.
-        if all(kind_of(head) or NOTE.search(name) for name, head in heads(path, HEAD_BYTES)):
-            members = [
-                (path.joinpath(*name.parts[1:]), content) for name, content in unpack(path.name, path.read_bytes())
-            ]
-            return tuple(described(name, path, content) for name, content in members if kind_of(content))
+        members = unpack(path.name, path.read_bytes()) if _packs_companions_alone(path) else []
     except InputError:
-        pass  # as above
-    return ()
+        return ()  # as above
+    inside = ((path.joinpath(*name.parts[1:]), content) for name, content in members if kind_of(content))
+    return tuple(described(member, path, content) for member, content in inside)
+
+
+def _packs_companions_alone(path: Path) -> bool:
+    """An archive that holds records too keeps its companions to itself."""
+    found = False
+    for name, head in heads(path, HEAD_BYTES):
+        if kind_of(head):
+            found = True
+        elif not NOTE.search(name):
+            return False
+    return found
 
 
 @lru_cache(maxsize=100_000)
