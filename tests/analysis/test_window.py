@@ -279,3 +279,8 @@ def test_shakemaps_own_reader_takes_the_values_and_their_sigmas(tmp_path):
     assert table["PGV"][0] == pytest.approx(np.log(100 * larger.band.median), abs=1e-4)
     sigmas = listed.cursor.execute("SELECT stddev FROM amp WHERE original_channel = 'HNE'").fetchall()
     assert np.log(results[0].measures["pgv"].draws).std(ddof=1) == pytest.approx(sigmas[1][0], abs=1e-4) != 0
+
+
+def test_a_row_in_counts_says_why_it_has_no_values(tmp_path):
+    (row,) = rows(done(instrument(units="counts", quantity="unknown")), tmp_path)
+    assert row["rotd50_pga_median"] == "" and row["reason"].startswith("The units are counts")

@@ -17,7 +17,7 @@ from lightning_app.analysis.quality.losses import losses
 from lightning_app.numerics.bands import ENOUGH_DRAWS
 from lightning_app.numerics.ground_motion import hazards
 from lightning_app.numerics.ground_motion.intensity import MEASURES
-from lightning_app.records import Caution, Fault, Flag, Floats, Limit, Mask, Record, Spans, sentence, spans
+from lightning_app.records import Caution, Fault, Finding, Flag, Floats, Limit, Mask, Record, Spans, sentence, spans
 from lightning_app.records.phrases import MOST_SPANS, listed, percent, seconds, stretches
 
 POOR_SHARE = 1 / 3  # of the measures, or of the periods, that makes the whole channel uncertain
@@ -26,6 +26,7 @@ ENERGY_SAMPLES = 4_000_000  # in all of those draws, so a long record has fewer
 LONG_GAP_S, LONG_GAP_SHARE = 2.0, 0.1  # the second of the strong phase; a burst could hide in a longer gap
 STEADY_SHARE = 0.7  # a record whose energy takes longer than this share of it to arrive has no strong phase
 HARMFUL_SHARE = 0.1  # of the fills' variance, from which a gap is named
+WHY_NO_UNITS = (Finding.BROKEN_COMPANION, Finding.INVENTORY_IGNORED, Caution.NO_UNITS)
 
 Status = Literal["complete", "usable", "usable with intervals", "uncertain", "not judged", "unreliable"]
 HEADLINES: dict[Status, str] = {  # from the best to the worst
@@ -97,7 +98,8 @@ class Verdict(Grading):
     @property
     def reasons(self) -> list[str]:
         """Why values are left out, or are not simply those of one whole record of the event."""
-        return self.faults[:1] or [in_words(flag) for flag in self.flags if isinstance(flag.code, Limit)]
+        limiting = [flag for flag in self.flags if isinstance(flag.code, Limit) or flag.code in WHY_NO_UNITS]
+        return self.faults[:1] or [in_words(flag) for flag in limiting]
 
     def lines(self) -> list[str]:
         if self.faults:
