@@ -40,6 +40,7 @@ class Manifest:
         files: The size and hash of each file written, by its path within the folder.
         flatfile: Its measured cells of flatfile.csv, which a manifest of version 1 has not.
         shakemap: Its channels as ShakeMap's station list has them, from version 3.
+        remarks: What the event page says of it besides, from version 3.
         outputs: The options that chose its files; none if only its rows are wanted.
     """
 
@@ -51,6 +52,7 @@ class Manifest:
     flatfile: dict[str, Any] = field(default_factory=dict)
     outputs: dict[str, Any] = field(default_factory=dict)
     shakemap: list[dict[str, Any]] = field(default_factory=list)
+    remarks: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def planned(cls, name: str, parts: Sequence[tuple[list[str], Sequence[str]]], stamp: str = "") -> Self:

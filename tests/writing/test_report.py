@@ -1,8 +1,7 @@
-import json
-import os
+import html
 import re
-import shutil
 from base64 import b64decode
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -12,23 +11,20 @@ from lightning_app.analysis.measures.registry import MEASURES, Curve, Measure
 from lightning_app.analysis.quality.grades import GRADES
 from lightning_app.analysis.recording import RecordingAnalysis
 from lightning_app.glue.commands.flags import as_flag
-from lightning_app.glue.results.results import Results
 from lightning_app.numerics.bands import Band
-from lightning_app.records import Finding, Flag, Sensor
+from lightning_app.records import Caution, Event, Finding, Flag, Limit, Loss, Sensor, Window, sentence
 from lightning_app.records.errors import spelled
 from lightning_app.writing.report import write_report
-from lightning_app.writing.report.event import write_event_page
 from lightning_app.writing.report.waveforms import waveforms
 from lightning_app.writing.tables.estimates import Contents
 from lightning_app.writing.terminal import rotd_lines
 from tests.made_up import fault, small_earthquake
+from tests.writing.browser import HOSTILE, each, words
 
-HOSTILE = "</script><script>window.ran=1</script><img src=x onerror='window.ran=1'>\"%{x}"
 PROVENANCE = {
     "inputs": [{"file": HOSTILE, "sha256": "0" * 64}],
     **{"version": "1", "model": HOSTILE, "draws": 40, "seed": 0, "options": {"units": HOSTILE}},
 }
-OFFLINE = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
 PERIODS_S = (0.1, 0.3, 1.0, 3.0, 10.0)
 
 
@@ -46,40 +42,6 @@ def written(folder, *results, name="record", failures=None, provenance=PROVENANC
     analysis = RecordingAnalysis(Recording(tuple(one.record for one in results), name), results)
     write_report(Contents(analysis, ["folder"] * len(results), failures or {}, provenance), folder / "report.html")
     return analysis, folder / "report.html"
-
-
-def words(path):
-    """What a reader sees, apart from the plots."""
-    main = re.search("<main>(.*)</main>", path.read_text(encoding="utf-8"), re.DOTALL)[1]
-    return " ".join(re.sub("<[^>]*>", " ", main).split())
-
-
-@pytest.fixture(scope="module")
-def visit():
-    """Opens a page, and in the end checks that none logged an error or asked the network for anything."""
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    errors, requests = [], []
-
-    def opened(path):
-        page = browser.new_page()
-        page.set_default_timeout(40_000)
-        page.on("console", lambda message: message.type in ("error", "warning") and errors.append(message.text))
-        page.on("pageerror", lambda error: errors.append(str(error)))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(path.as_uri())
-        page.wait_for_selector("body.drawn")
-        assert not errors
-        return page
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE.split())
-        yield opened
-    assert not errors
-    assert not [url for url in requests if not url.startswith(("file:", "data:", "blob:"))]
 
 
 @pytest.fixture(scope="module")
@@ -115,13 +77,9 @@ def drag(page, plot, start, stop):
     page.mouse.up()
 
 
-def each(page, selector, expression):
-    return page.eval_on_selector_all(selector, f"found => found.map(it => {expression})")
-
-
 def test_every_plot_is_drawn_and_only_our_scripts_may_run(station):
     page, _ = station
-    marks = each(page, ".plot", "it.querySelectorAll('path.js-line, .hm image').length")
+    marks = each(page, ".plot", "it.querySelectorAll('path.js-line, path.point, .hm image').length")
     assert len(marks) > 20 and all(marks)
     policy = page.get_attribute("meta[http-equiv]", "content")
     assert re.match(r"default-src 'none'; script-src( 'sha256-[^']+'){2};", policy)
@@ -174,15 +132,15 @@ def test_velocity_and_displacement_are_those_that_were_measured(station):
     assert "high-passed at 0.2 Hz" in page.inner_text("#motion")
 
 
-def test_the_gap_is_shown_sample_by_sample_and_rails_slope(station):
+def test_the_gap_is_shown_sample_by_sample_and_clipping_levels_slope(station):
     page, analysis = station
     shown = "it.data.filter(t => t.name == 'Draw 1').map(t => [Array.from(t.x), Array.from(t.y)])[0]"
     time_s, draw = np.array(each(page, "#channel-1 .detail", shown)[0])
     channel = analysis.channels[0]
     inside = channel.record.lost[np.round(time_s / 0.01).astype(int)]
     np.testing.assert_allclose(draw[inside], channel.draw(1)[channel.record.lost], atol=1e-6)
-    rails = each(page, ".overview", "it.layout.shapes.filter(s => s.name == 'rail').map(s => [s.y0, s.y1])")
-    assert rails == [[], [], [pytest.approx([2, 4.999])]]
+    levels = each(page, ".overview", "it.layout.shapes.filter(s => s.name == 'clipping level').map(s => [s.y0, s.y1])")
+    assert levels == [[], [], [pytest.approx([2, 4.999])]]
 
 
 def test_records_share_a_scale_and_dragging_one_zooms_all(station):
@@ -249,11 +207,11 @@ def test_waves_have_no_strong_phase(tmp_path):
 
 
 def test_an_unreliable_channel_has_its_reason_and_no_measures_or_fills(tmp_path):
-    pinned = result(slice(100, 200), component="E", flags=fault("It is pinned to its rail."))
+    pinned = result(slice(100, 200), component="E", flags=fault("It is held at its limit."))
     analysis, path = written(tmp_path, pinned, result(component="N", flags=fault("So is this.")))
     said = words(path)
     assert (
-        "E unreliable" in said and "It is pinned to its rail." in said and f"No RotD50. {analysis.why_no_rotd}" in said
+        "E unreliable" in said and "It is held at its limit." in said and f"No RotD50. {analysis.why_no_rotd}" in said
     )
     assert not re.search("PGA|PSA|PSD|95%", said) and not waveforms(analysis)[0]["draws"]
 
@@ -322,57 +280,88 @@ def test_ten_minutes_stay_under_6_mb_with_the_worst_gap_and_the_peak_in_full(tmp
         assert kept >= {*range(49_900, 51_100), np.nanargmax(long.record.values), np.nanargmin(long.record.values)}
 
 
-def row(instrument, verdict, distance_km, pga=None, spread=1.0, **cells):
-    for stem in ("rotd50_pga", "rotd50_psa_1s") if pga else ():
-        cells |= {f"{stem}_low": pga / spread, f"{stem}_median": pga, f"{stem}_high": pga * spread}
-    facts = {"instrument": instrument, "verdict": verdict, "epicentral_distance_km": distance_km}
-    return facts | {"event": HOSTILE, "origin_time": "2019-10-15T05:33:42+00:00", "magnitude": 4.5} | cells
+@pytest.fixture(scope="module")
+def cut(tmp_path_factory, visit):
+    """Four minutes with an event at 30 s, which clips and rings, and has many gaps and an added start."""
+    truth = np.r_[np.zeros(1800), small_earthquake(), np.zeros(19_200)] + 1e-3 * np.sin(0.5 * np.arange(24_000))
+    truth[:1000] *= 100
+    truth[3000:3005] = 2
+    lost = np.r_[0:1000, 3005:3025, 3200:4000:10]
+    flags = (
+        Flag(Loss.RINGING, {"samples": 20, "runs": 1}),
+        Flag(Limit.STARTS_LATE, {"late_s": 8.0}),
+        Flag(Limit.SWUNG_AFTER_CLIPPING, spoils=("pgd",), longest_s=2.0),
+    )
+    start = datetime(2020, 1, 1, tzinfo=UTC)
+    about = {"start_time": start, "event": Event("quake", start + timedelta(seconds=5))}
+    about["window"] = Window(0, 6000, (0, 200), (0, 0), 50.0, False)
+    channel = result(lost, truth, draws=3, clip=(-2, 2), flags=flags, component="E", **about)
+    analysis, path = written(tmp_path_factory.mktemp("cut"), channel)
+    return visit(path), analysis.channels[0]
 
 
-def test_the_event_page_plots_intervals_sorts_and_says_what_it_left_out(tmp_path, visit):
-    rows = [
-        row("FAR", "complete", 100.0, 0.02, report="a#b/report.html"),
-        row("NEAR", "uncertain", 9.0, 3.0, 2.0),
-        row(HOSTILE, "usable", 20.0, 0.5, 1.05),
-        row("PINNED", "unreliable", 5.0, reason="It is pinned to its rail."),
-        row("NOWHERE", "complete", None, 10.0),
-    ]
-    write_event_page(rows, tmp_path / "index.html")
-    page = visit(tmp_path / "index.html")
-    assert page.evaluate("window.ran") is None and page.inner_text("h1") == HOSTILE
-    traces = "Object.fromEntries(it.data.map(t => [t.name, [t.x, t.y, t.error_y.arrayminus, t.error_y.array].flat()]))"
-    pga, psa = each(page, ".plot", traces)
-    assert pga == psa and pga["uncertain"] == [9, 3, 1.5, 3] and pga["complete"] == [100, 0.02, 0, 0]
-    assert "NOWHERE" in page.inner_text("#plots") and "unreliable It is pinned" in page.inner_text("#reasons")
-    assert each(page, "tbody a", "it.href") == [(tmp_path / "a#b" / "report.html").as_uri()]
-
-    orders = [each(page, "tbody th", "it.innerText")]
-    for _ in range(2):
-        page.get_by_role("button", name="PGA").click()
-        orders.append(each(page, "tbody th", "it.innerText"))
-    assert orders == [
-        ["PINNED", "NEAR", HOSTILE, "FAR", "NOWHERE"],
-        ["FAR", HOSTILE, "NEAR", "NOWHERE", "PINNED"],
-        ["NOWHERE", "NEAR", HOSTILE, "FAR", "PINNED"],
-    ]
+@pytest.mark.slow
+def test_each_kind_of_loss_has_its_own_name_and_the_window_is_marked(cut):
+    page, _ = cut
+    strips = "Object.fromEntries(it.data.filter(t => t.yaxis == 'y2').map(t => [t.name, extent(t.x)]))"
+    (found,) = each(page, ".overview", strips)
+    expected = {"added": [0, 10], "clipped": [30, 30.05], "set_aside": [30.05, 30.25], "gaps": [32, 39.91]}
+    assert found == {kind: pytest.approx(span, abs=0.006) for kind, span in expected.items()}
+    assert re.search("Gap.*Clipped.*Set aside beside.*Added where", page.text_content("#records .key"))
+    assert {"Added stretch at 0 s", "Clipping at 30 s"} <= set(each(page, "#channel-1 button", "it.innerText"))
+    (marks,) = each(page, ".overview", "Object.fromEntries(it.layout.shapes.map(s => [s.name, [s.x0, s.x1]]))")
+    assert marks["window"] == [0, 60] and marks["origin"] == [5, 5]
+    assert "0.0 to 60.0 s, which is -5.0 to 55.0 s after the origin" in page.inner_text("#verdict-1")
 
 
-def test_without_distances_the_event_page_plots_by_instrument_and_without_motions_not_at_all(tmp_path):
-    path = tmp_path / "index.html"
-    write_event_page([row("A", "complete", None, 1.0), row("B", "usable", None, 2.0, 1.1)], path)
-    chart = json.loads(re.search("data-chart='([^']*)'", path.read_text(encoding="utf-8"))[1])
-    assert "RotD50 by instrument" in words(path) and [point["name"] for point in chart["points"]] == ["A", "B"]
-    write_event_page([{"instrument": "buoy", "verdict": "usable"}], path)
-    assert "buoy usable" in words(path) and path.stat().st_size < 50_000
+@pytest.mark.slow
+def test_ground_motion_has_every_sample_or_else_is_an_envelope_with_a_note(cut):
+    page, channel = cut
+    plot, note = "[data-quantity=acceleration]", page.locator("#motion .thinned")
+
+    def traces(from_s, to_s):
+        zoom = {"xaxis.range[0]": from_s, "xaxis.range[1]": to_s}
+        page.eval_on_selector(plot, "(it, zoom) => Plotly.relayout(it, zoom).then(() => null)", zoom)
+        return each(page, plot, "Object.fromEntries(it.data.map(t => [t.name, [[...t.x], [...t.y]]]))")[0]
+
+    assert each(page, plot, "it.layout.xaxis.range") == [[0, 60]] and note.is_hidden()
+    time_s, values = traces(50, 51)["Draw 0"]  # far outside the strong phase
+    true = channel.acceleration(channel.draw(0))[np.round(np.multiply(time_s, 100)).astype(int)]
+    assert len(values) > 100 and values == pytest.approx(true, rel=1e-5) and note.is_hidden()
+    assert traces(100, 101).keys() == {"Low", "High"} and note.is_visible()
+    assert "PGD not usable" in page.inner_text("#motion")
 
 
-def test_the_event_page_spares_a_users_own_and_is_not_written_for_a_flatfile_alone(tmp_path):
-    results = Results([result()])
-    results.write(tmp_path, flatfile_only=True)
-    assert not list(tmp_path.glob("*.html"))
-    (tmp_path / "index.html").write_text("mine")
-    for _ in range(2):
-        (report,) = results.write(tmp_path, figures=False)
-    assert sorted(path.name for path in tmp_path.glob("*.html")) == ["index-2.html", "index.html"]
-    assert (tmp_path / "index.html").read_text() == "mine"
-    assert f'href="./{report.parent.name}/report.html"' in (tmp_path / "index-2.html").read_text(encoding="utf-8")
+@pytest.mark.slow
+def test_every_spectrum_veils_what_is_not_usable(cut):
+    page, _ = cut
+    veils = "it.layout.shapes.filter(shape => shape.name == 'not usable')"
+    assert all(each(page, ".spectrum", f"{veils}.length"))
+    (tops_hz,) = each(page, ".epsd", f"{veils}.map(shape => shape.y1)")
+    assert len(tops_hz) == 4 and all(0.5 <= top_hz < 0.6 for top_hz in tops_hz)
+
+
+def test_the_envelope_holds_every_draw():
+    channel = result(slice(2500, 2600), np.pad(small_earthquake(), (1000, 20_000)), draws=3)
+    motion = waveforms(RecordingAnalysis(Recording((channel.record,)), [channel]))[0]["motion"]["acceleration"]
+    true = channel.acceleration(channel.ensemble).astype("f4")
+    assert len(motion["envelopes"]) == 2
+    for envelope in motion["envelopes"]:
+        edges, low, high = (np.frombuffer(b64decode(one["bytes"]), one["dtype"]) for one in envelope.values())
+        inside = true[:, edges[0] : edges[-1]]
+        assert (np.repeat(low, np.diff(edges)) <= inside).all() and (inside <= np.repeat(high, np.diff(edges))).all()
+        assert (low.min(), high.max()) == (inside.min(), inside.max())
+
+
+def test_the_effective_amplitude_lies_as_points_on_the_fourier_spectra(station):
+    page, analysis = station
+    found = each(page, "#spectra .plot", "it.data.filter(t => t.name == 'EAS').map(t => [t.mode, [...t.y]])")
+    ((mode, values),) = (trace for traces in found for trace in traces)
+    assert mode == "markers" and values == pytest.approx(analysis.rotd["eas"].band.median, rel=1e-6)
+
+
+def test_every_flag_reaches_the_report_with_its_code(tmp_path):
+    flags = (Flag(Finding.PROVIDER_WARNING), Flag(Limit.LOW_RATE, {"rate_hz": 5}), Flag(Caution.UNTESTED_MODEL))
+    for found in (flags, (*flags, *fault())):
+        said = html.unescape(words(written(tmp_path, result(flags=found))[1]))
+        assert all(f"{sentence(flag)} {flag.code}" in said for flag in found)

@@ -39,7 +39,7 @@ def write_overview(out: Path, entries: Sequence[Entry], page: bool = True) -> li
         _write_table(out, "flatfile", flatfile.columns_of(instruments), instruments),
     ]
     # A page from an earlier run must not go on showing the earlier rows.
-    has_page = page or _free_path(out, "index", ".html").exists()
+    has_page = page or page_path(out).exists()
     paths = [*tables, _write_page(out, instruments)] if has_page else tables
     channels_of_each = [manifest.shakemap for manifest, _ in entries]
     lists = _write_station_lists(out, list(zip(instruments, channels_of_each, strict=True)))
@@ -88,10 +88,14 @@ def _write_station_lists(out: Path, entries: Sequence[shakemap.Entry]) -> list[P
     return paths
 
 
+def page_path(out: Path) -> Path:
+    return _free_path(out, "index", ".html")
+
+
 def _write_page(out: Path, rows: Sequence[flatfile.Row]) -> Path:
     from lightning_app.writing.report.event import write_event_page  # a flatfile alone needs no Jinja
 
-    path = _free_path(out, "index", ".html")
+    path = page_path(out)
     with written_whole(path) as draft:
         write_event_page(rows, draft)
     return path

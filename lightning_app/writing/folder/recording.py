@@ -13,8 +13,10 @@ from lightning_app.numerics.ground_motion.intensity import MEASURES as INTENSITY
 from lightning_app.records import Floats, InputError, Progress, option, silent
 from lightning_app.writing import exports
 from lightning_app.writing.atomic import written_whole
+from lightning_app.writing.folder.overview import page_path
 from lightning_app.writing.manifests import REPORT, ROWS_ONLY, Manifest, seal
 from lightning_app.writing.names import safe_name, unused_name
+from lightning_app.writing.remarks import remarks
 from lightning_app.writing.tables import estimates, flatfile, shakemap
 from lightning_app.writing.tables.summary import channel_row
 from lightning_app.writing.terminal import rotd_lines, verdict_lines
@@ -105,17 +107,25 @@ def write_recording(
     if analysis.channels and (lines := rotd_lines(analysis)):
         rows[0]["rotd_lines"] = lines
     cells_of_all = flatfile.measured_cells(analysis, provenance)
-    manifest = replace(manifest, rows=rows, flatfile=cells_of_all, shakemap=shakemap.channels_of(analysis))
+    manifest = replace(
+        manifest, rows=rows, flatfile=cells_of_all, shakemap=shakemap.channels_of(analysis), remarks=remarks(analysis)
+    )
     if analysis.channels:
         with written_whole(folder) as draft:
             if not outputs.flatfile_only:
-                _write_files(analysis, draft, outputs, rows, truths or {}, progress)
+                _write_files(analysis, draft, outputs, rows, truths or {}, page_path(folder.parent).name, progress)
             seal(draft, folder, manifest)
     return manifest
 
 
 def _write_files(
-    analysis: RecordingAnalysis, folder: Path, outputs: Outputs, rows: list[dict], truths: Truths, progress: Progress
+    analysis: RecordingAnalysis,
+    folder: Path,
+    outputs: Outputs,
+    rows: list[dict],
+    truths: Truths,
+    page: str,
+    progress: Progress,
 ) -> None:
     """Each channel's row learns its folder, and of any export that was refused."""
     # A flatfile needs none of these libraries, which take a second to load.
@@ -145,7 +155,7 @@ def _write_files(
     failures = {row["component"]: row["error"] for row in rows if "error" in row}
     contents = estimates.Contents(analysis, homes, failures, provenance)
     estimates.write_tables(contents, folder)
-    write_report(contents, folder / REPORT)
+    write_report(contents, folder / REPORT, page)
 
 
 def _selection(analysis: RecordingAnalysis, outputs: Outputs) -> exports.Selection:

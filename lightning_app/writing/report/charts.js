@@ -16,6 +16,7 @@ const unpack = (json) => JSON.parse(json, (_, value) => (value?.dtype ? new ARRA
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const colour = (name, element = document.documentElement) => getComputedStyle(element).getPropertyValue(`--${name}`).trim();
 const text = (label) => label.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll("%", "&#37;");
+const figure = (value) => +value.toPrecision(3);
 const extent = (...arrays) => arrays.reduce(
   (range, array) => array.reduce(([low, high], v) => (Number.isFinite(v) ? [Math.min(low, v), Math.max(high, v)] : [low, high]), range),
   [Infinity, -Infinity]);
@@ -75,7 +76,7 @@ async function plot(element, traces, frame) {
 
 // Synchronous, unlike Plotly's own resizing, so that it is done before the page is printed.
 function fit() {
-  for (const plot of all(".js-plotly-plot"))
+  for (const plot of all(".js-plotly-plot").filter((each) => each.clientWidth))
     if (plot.querySelector("svg").getAttribute("width") != plot.clientWidth || plot.querySelector("svg").getAttribute("height") != plot.clientHeight)
       Plotly.relayout(plot, { width: plot.clientWidth, height: plot.clientHeight });
 }

@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
+from lightning_app.analysis.quality import grades
 from lightning_app.records import percent
 from lightning_app.writing.names import printable
 from lightning_app.writing.typesetting import figure, in_g, typeset
@@ -39,7 +40,10 @@ def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, finalize=_shown
     )
-    environment.filters.update(figure=figure, in_g=in_g, units=typeset, percent=percent, css_text=_css_text)
+    environment.filters.update(
+        figure=figure, in_g=in_g, units=typeset, percent=percent, css_text=_css_text, printable=printable
+    )
+    environment.globals.update(rules=grades)
     return environment
 
 

@@ -12,36 +12,46 @@ const band = ([x, low], [otherX, high], shade, more) => [
   line("Low", x, low, { width: 0, color: shade }, more),
   line("High", otherX, high, { width: 0, color: shade }, { fill: "tonexty", fillcolor: shade, ...more }),
 ];
-const during = ([x0, x1], fillcolor, layer) => ({ type: "rect", yref: "paper", x0, x1, y0: 0, y1: 1, line: { width: 0 }, fillcolor, layer });
+const during = ([x0, x1], more) => ({ type: "rect", yref: "paper", x0, x1, y0: 0, y1: 1, line: { width: 0 }, ...more });
+const veil = (share) => ({ name: "not usable", fillcolor: `rgba(120,130,140,${share})`, layer: "above" });
+
+// Each run of unusable points, up to the next usable one or to the plot's edge.
+const unusable = (x, usable, [first, last]) => Array.from(usable).flatMap((fine, i) => {
+  const stop = usable.indexOf(1, i);
+  return fine || (i && !usable[i - 1]) ? [] : [[i ? x[i - 1] : first, stop < 0 ? last : x[stop]]];
+});
 
 function drawSpectrum(element) {
   const chart = unpack(element.dataset.chart);
   const [bands, lines, shapes] = [[], [], []];
   const alone = chart.curves.length === 1;
   const [first, last] = extent(...chart.curves.map((curve) => curve.x));
-  const margin = chart.curves[0].x.length < 13 ? 1.1 : 1;
-  for (const { name, colour: shade, x, low, median, high, zero_fill, usable } of chart.curves) {
-    if (low) bands.push(...band([x, low], [x, high], `${shade}${alone ? "38" : "24"}`, { hoverinfo: "skip" }));
-    if (low && alone) lines.push(line("Zero fill", x, zero_fill, { width: 1.3, color: colour("zero"), dash: "2px,2px" }, { hovertemplate: "%{y:.3g}" }));
-    const figure = (value) => +value.toPrecision(3);
+  const margin = chart.curves[0].x.length < 13 || chart.curves[0].points ? 1.1 : 1;
+  const edges = [first / margin, last * margin];
+  for (const { name, colour: shade, x, low, median, high, zero_fill, usable, all_usable, points } of chart.curves) {
     const hovertext = Array.from(median, (value, i) => [
       figure(value), low && `(${figure(low[i])} to ${figure(high[i])})`, chart.in_g && `= ${figure(value / G_M_S2)} g`, !usable[i] && "not usable",
     ].filter((part) => part || part === 0).join(" "));
-    lines.push(line(name, x, median, { width: name === "RotD50" && !alone ? 2.4 : 1.4, color: shade },
-      { mode: margin > 1 ? "lines+markers" : "lines", hovertext, hovertemplate: "%{hovertext}" }));
-    // Each run of unusable points is veiled, up to the next usable one.
-    usable.forEach((fine, i) => {
-      if (fine || (i && !usable[i - 1])) return;
-      const stop = usable.indexOf(1, i);
-      const veil = `rgba(120,130,140,${0.26 / chart.curves.length})`;
-      shapes.push({ ...during([i ? x[i - 1] : first / margin, stop < 0 ? last * margin : x[stop]], veil, "above"), name: "not usable" });
-    });
+    const style = { width: name === "RotD50" && !alone ? 2.4 : 1.4, color: shade };
+    const mode = points ? "markers" : margin > 1 ? "lines+markers" : "lines";
+    const bars = points && low && { array: high.map((v, i) => v - median[i]), arrayminus: low.map((v, i) => median[i] - v), thickness: 1.3, width: 0 };
+    const common = { mode, marker: { size: points ? 7 : 6 }, ...(bars ? { error_y: bars } : {}) };
+    if (low && !points) bands.push(...band([x, low], [x, high], `${shade}${alone ? "38" : "24"}`, { hoverinfo: "skip" }));
+    if (low && alone) lines.push(line("Zero fill", x, zero_fill, { width: 1.3, color: colour("zero"), dash: "2px,2px" },
+      { mode: points ? "markers" : "lines", marker: { symbol: "circle-open", size: 7 }, hovertemplate: "%{y:.3g}" }));
+    // A curve fades where it is not usable, which tells whose each veil is.
+    lines.push(line(name, x, median, style, { ...common, hovertext, hovertemplate: "%{hovertext}", opacity: all_usable ? 1 : 0.3 }));
+    if (!all_usable) lines.push(line("", x, median.map((value, i) => (usable[i] ? value : NaN)), style, { ...common, hoverinfo: "skip" }));
+    if (alone || !points) shapes.push(...unusable(x, usable, edges).map((run) => during(run, veil(0.26 / chart.curves.length))));
   }
-  const [least, most] = extent(...[...bands, ...lines].map((trace) => trace.y));
+  const [least, most] = extent(...chart.curves.flatMap((curve) => [curve.low, curve.median, curve.high, alone && curve.zero_fill].filter(Boolean)));
+  // A filter's cliff would otherwise take most of the axis.
+  const [leastUsable] = extent(...chart.curves.map(({ median, usable }) => median.filter((_, i) => usable[i])));
+  const bottom = Math.max(least / 1.3, most * 1e-9, leastUsable < Infinity ? leastUsable / 30 : 0);
   const signed = least < 0 || (!chart.y && most <= 1.001); // such as a phase, or a coherence
   return plot(element, [...bands, ...lines], layout({
-    shapes, xaxis: logAxis(chart.x, first / margin, last * margin, element.clientWidth / 60),
-    yaxis: signed ? axis(chart.y) : logAxis(chart.y, Math.max(least / 1.3, most * 1e-9), most * 1.3, 10),
+    shapes, xaxis: logAxis(chart.x, ...edges, element.clientWidth / 60),
+    yaxis: signed ? axis(chart.y) : logAxis(chart.y, bottom, most * 1.3, 10),
   }));
 }
 
@@ -52,7 +62,7 @@ function drawEvolutionary(element) {
   const panels = single ? [["mean", ""]] : [
     ["mean", "Mean of the draws"], ["zero_fill", "Zero fill"], ["low", `Lower edge of the ${element.dataset.band}`], ["high", "Upper edge"]];
   const frame = layout({
-    hovermode: "closest", annotations: [], margin: { l: 58, r: 0, t: single ? 8 : 22, b: 38 },
+    hovermode: "closest", annotations: [], shapes: [], margin: { l: 58, r: 0, t: single ? 8 : 22, b: 38 },
     coloraxis: {
       cmin: epsd.top_db - EPSD_RANGE_DB, cmax: epsd.top_db,
       colorscale: EPSD_COLOURS.map((shade, i) => [i / (EPSD_COLOURS.length - 1), shade]),
@@ -74,6 +84,8 @@ function drawEvolutionary(element) {
       text: title, xref: `x${n} domain`, yref: `y${n} domain`, x: 0, y: 1, yanchor: "bottom", showarrow: false,
       font: { color: colour("ink") },
     });
+    for (const [y0, y1] of unusable(epsd.frequency_hz, epsd.usable, extent(epsd.frequency_hz)))
+      frame.shapes.push(during([0, 1], { ...veil(0.45), xref: `x${n} domain`, yref: `y${n}`, y0, y1 }));
     const z = Array.from(epsd.frequency_hz, (_, row) =>
       Array.from(epsd.panels[name].subarray(row * columns, (row + 1) * columns), (level) => level * epsd.step_db));
     return {
@@ -108,7 +120,7 @@ function within(time, range) {
 
 const timeOf = (record, index) => record.start_s + index * record.dt_s;
 
-// A track is one plot against time: its `curves` for a range of time, its level of rest, and its marks.
+// A track is one plot against time: its `curves` for a range of time, its level of rest, its marks, and the scale that it shares.
 function recordTrack(element, record) {
   const observed = Float64Array.from(record.observed, (value) => value + record.offset);
   const time = observed.map((_, i) => timeOf(record, record.index ? record.index[i] : i));
@@ -147,26 +159,44 @@ function recordTrack(element, record) {
 
   // Any loss at all must show, so the strip's height starts at a third.
   const bounds = [...record.strip.start, record.samples].map((index) => timeOf(record, index - 0.5));
-  const strips = ["missing", "clipped"].map((name) => {
-    const corners = Array.from(record.strip[name]).flatMap((share, i) => (!share ? [] : [
+  const strips = Object.entries(record.strip.shares).map(([name, shares]) => {
+    const corners = Array.from(shares).flatMap((share, i) => (!share ? [] : [
       [bounds[i], 0], [bounds[i], (1 + 2 * share) / 3], [bounds[i + 1], (1 + 2 * share) / 3], [bounds[i + 1], 0], [NaN, NaN]]));
     return line(name, corners.map(([x]) => x), corners.map(([, y]) => y), { width: 1, color: colour(name) },
       { yaxis: "y2", fill: "toself", fillcolor: colour(name), hoverinfo: "skip" });
-  }).filter((strip) => strip.x.length);
-  const shapes = record.rails.map(([y0, y1]) => ({
-    type: "line", name: "rail", x0: timeOf(record, 0), x1: timeOf(record, record.samples - 1), y0, y1, line: { width: 1, dash: "4px,3px", color: colour("clipped") },
-  }));
-  if (record.strong_phase_s && element.matches(".overview")) shapes.push(during(record.strong_phase_s, colour("strong"), "below"));
-  return { element, record, curves, rest: record.offset, strips, shapes };
+  });
+  const [x0, x1] = [timeOf(record, 0), timeOf(record, record.samples - 1)];
+  const shapes = record.clipping_levels.map(([y0, y1]) => (
+    { type: "line", name: "clipping level", x0, x1, y0, y1, line: { width: 1, dash: "4px,3px", color: colour("clipped") } }));
+  if (element.matches(".overview")) {
+    if (record.strong_phase_s) shapes.push(during(record.strong_phase_s, { fillcolor: colour("strong"), layer: "below" }));
+    if (record.window_s) shapes.push(during(record.window_s, { name: "window", y0: 0.005, y1: 0.995, line: { width: 1.5, color: colour("window") } }));
+    if (record.origin_s !== null) shapes.push(during([record.origin_s, record.origin_s], { type: "line", name: "origin", line: { width: 1.3, dash: "2px,2px", color: colour("ink") } }));
+  }
+  return { element, record, curves, rest: record.offset, strips, shapes, scale: element.dataset.y };
 }
 
 function motionTrack(element, record) {
-  const draws = record.motion[element.dataset.quantity].map(({ index, values }) => [Float64Array.from(index, (i) => timeOf(record, i)), values]);
-  const curves = (range) => ({
-    traces: draws.map(([time, values], i) => line(draws.length > 1 ? `Draw ${i}` : element.dataset.y, ...points(time, values, within(time, range)),
-      { width: 0.9, color: element.dataset.colour }, { opacity: i ? 0.4 : 1 })).reverse(),
-  });
-  return { element, record, curves, rest: 0, strips: [], shapes: [] };
+  const { start, draws, envelopes } = record.motion[element.dataset.quantity];
+  const time = Float64Array.from(draws[0], (_, i) => timeOf(record, start + i));
+  const shade = element.dataset.colour;
+  const reaches = ([from, to], times) => times[0] < to - record.dt_s / 2 && times.at(-1) > from + record.dt_s / 2;
+
+  function curves(range) {
+    const traces = envelopes.flatMap(({ edges, low, high }) => {
+      const times = Float64Array.from(edges, (i) => timeOf(record, i - 0.5));
+      const [from, to] = within(times, range);
+      const steps = (values) => [times.slice(from, to), Float32Array.of(...values, values.at(-1)).slice(from, to)];
+      const style = { line: { width: 0.5, color: `${shade}66`, shape: "hv" } };
+      return reaches(range, [times[0] + record.dt_s, times.at(-1) - record.dt_s]) ? band(steps(low), steps(high), `${shade}40`, style) : [];
+    });
+    const thinned = traces.length > 0;
+    if (reaches(range, time))
+      traces.push(...draws.map((values, i) => line(draws.length > 1 ? `Draw ${i}` : element.dataset.y, ...points(time, values, within(time, range)),
+        { width: 0.9, color: shade }, { opacity: i ? 0.4 : 1 })).reverse());
+    return { traces, thinned };
+  }
+  return { element, record, curves, rest: 0, strips: [], shapes: [], scale: element.dataset.quantity, windowed: true };
 }
 
 // The plots in `group` show one range of time, and those of one quantity have one scale.
@@ -174,19 +204,23 @@ async function link(group, records) {
   const tracks = all(".plot", group).map((element) => (element.matches(".motion") ? motionTrack : recordTrack)(element, records[element.dataset.channel]));
   const own = [...new Set(tracks.map((track) => track.record))];
   const whole = extent(own.flatMap((record) => [timeOf(record, 0), timeOf(record, record.samples - 1)]));
+  const covering = (name) => extent(own.flatMap((record) => record[name] ?? []));
+  const measured = own.some((record) => record.window_s) && covering("window_s");
   const buttons = [];
 
-  function show(range) {
+  function show(chosen) {
     const views = tracks.map((track) => {
+      // Outside its window, the motion is not measured.
+      const range = chosen === whole && track.windowed && measured ? measured : chosen;
       const view = track.curves(range);
       const [least, most] = extent(...view.traces.map((trace) => trace.y));
       const middle = least > most || (least <= track.rest && track.rest <= most) ? track.rest : (least + most) / 2;
-      return { ...track, ...view, middle, reach: Math.max(most - middle, middle - least, 0) };
+      return { ...track, ...view, range, middle, reach: Math.max(most - middle, middle - least, 0) };
     });
-    group.querySelector(".thinned").hidden = !views.some((view) => view.thinned);
-    for (const [button, target] of buttons) button.setAttribute("aria-pressed", target === range);
-    return Promise.all(views.map(({ element, traces, strips, shapes, middle }) => {
-      const reach = 1.08 * Math.max(...views.filter((view) => view.element.dataset.y === element.dataset.y).map((view) => view.reach)) || 1;
+    for (const note of all(".thinned", group)) note.hidden = !views.some((view) => view.thinned && note.parentElement.contains(view.element));
+    for (const [button, target] of buttons) button.setAttribute("aria-pressed", target === chosen);
+    return Promise.all(views.map(({ element, traces, strips, shapes, range, middle, scale }) => {
+      const reach = 1.08 * Math.max(...views.filter((view) => view.scale === scale).map((view) => view.reach)) || 1;
       return Plotly.react(element, [...traces, ...strips], layout({
         margin: { l: 58, r: 12, t: 4, b: 20 }, shapes,
         xaxis: axis("", { range: [...range], hoverformat: ".7~g", showgrid: false, anchor: "free", position: 0 }),
@@ -199,9 +233,10 @@ async function link(group, records) {
   const close = group.matches(".close");
   const damage = own.flatMap((record) => record.views.slice(0, close ? undefined : Math.ceil(4 / own.length)));
   const named = damage.toSorted((a, b) => a.at_s - b.at_s).map((view) => [`${view.kind} at ${+view.at_s.toFixed(2)} s`, view.range_s]);
-  const strong = extent(own.flatMap((record) => record.strong_phase_s ?? []));
+  const strong = covering("strong_phase_s");
   const margin = (strong[1] - strong[0]) / 5;
   if (margin > 0) named.unshift(["Strong phase", [Math.max(whole[0], strong[0] - margin), Math.min(whole[1], strong[1] + margin)]]);
+  if (measured) named.unshift(["Event's window", measured]);
   for (const [label, range] of new Map([["Whole record", whole], ...named])) {
     const button = Object.assign(document.createElement("button"), { textContent: label, onclick: () => show(range) });
     buttons.push([group.querySelector("nav").appendChild(button), range]);
@@ -215,6 +250,10 @@ async function link(group, records) {
     });
   }
 }
+
+// A report that was moved or sent on its own has no event page above it.
+const back = document.getElementById("back");
+if (back && decodeURIComponent(location.pathname.split("/").slice(-2).join("/")) !== back.dataset.from) back.remove();
 
 start(() => {
   const records = unpack(document.getElementById("samples").textContent);

@@ -19,6 +19,8 @@ SPECTRUM_POINTS = 1_000
 EPSD_COLUMNS = 240
 EPSD_CELLS = 300_000  # shared among the channels
 EPSD_STEP_DB = 0.1
+# A curve of the two horizontals together, the channels' curve that it goes with, and its name there.
+OF_BOTH_HORIZONTALS = (("rotd50", "psa", "RotD50"), ("eas", "fourier", "EAS"))
 
 
 def charts(subject: Subject) -> list[Chart]:
@@ -27,14 +29,16 @@ def charts(subject: Subject) -> list[Chart]:
 
 
 def overlaid(channels: Sequence[Subject], rotd: Subject | None) -> list[Chart]:
-    """The channels' like curves together, and RotD50 with their response spectra."""
+    """The channels' like curves together, with RotD50 on their response spectra and EAS on their Fourier spectra."""
+    found = [chart for subject in channels for chart in charts(subject)]
+    moving = [subject for subject in channels if "pga" in subject.estimates]
+    for own, like, name in OF_BOTH_HORIZONTALS:
+        if rotd and own in rotd.estimates:
+            for chart in _charts(replace(rotd, name=name, colour=INK), own):
+                found.append(chart | {"title": chart["title"].replace(rotd.title(own), moving[0].title(like))})
     merged: dict[tuple[str, str], Chart] = {}
-    for chart in (chart for subject in channels for chart in charts(subject)):
+    for chart in found:
         merged.setdefault((chart["title"], chart["y"]), chart | {"curves": []})["curves"] += chart["curves"]
-    if rotd:
-        label = next(subject.title("psa") for subject in channels if "psa" in subject.estimates)
-        for chart in _charts(replace(rotd, colour=INK), "rotd50"):
-            merged[chart["title"].replace(rotd.title("rotd50"), label), chart["y"]]["curves"] += chart["curves"]
     return list(merged.values())
 
 
@@ -57,8 +61,9 @@ def _charts(subject: Subject, name: str) -> Iterator[Chart]:
         chosen = dict(zip(others, index, strict=True))
         at = tuple(chosen.get(each, kept) for each in estimate.axes)
         places = (coordinate(other, others[other][place]) for other, place in chosen.items())
-        curve = {"name": subject.name, "colour": subject.colour, "x": packed(x[kept])}
-        curve |= {"usable": packed(usable[at], "u1"), "all_usable": bool(usable[at].all())}  # type: ignore[dict-item]
+        curve: Chart = {"name": subject.name, "colour": subject.colour, "x": packed(x[kept])}
+        curve |= {"usable": packed(usable[at], "u1"), "all_usable": bool(usable[at].all())}
+        curve["points"] = name == "eas"  # it is known at only a few frequencies, and is not smooth between them
         yield {
             "title": ", ".join([subject.title(name), *places]),
             "x": f"{stem.capitalize()} ({x_units})",
@@ -84,9 +89,12 @@ def evolutionary(epsd: EvolutionaryEstimate, damaged: bool, share: float) -> dic
         return np.add.reduceat(values, starts, axis=-1) / np.diff(starts, append=epsd.time_s.size)
 
     levels_db = {name: 10 * np.log10(averaged(panel[lowest:]).clip(1e-300)) for name, panel in panels.items()}
+    usable = np.broadcast_to(epsd.usable, epsd.frequency_hz.shape)[lowest:]
     return {
         "time_s": packed(averaged(epsd.time_s)),
         "frequency_hz": packed(frequency_hz),
+        "usable": packed(usable, "u1"),
+        "all_usable": bool(usable.all()),
         "top_db": float(np.ceil(max(level.max() for level in levels_db.values()))),
         "step_db": EPSD_STEP_DB,
         "panels": {name: packed(np.round(level / EPSD_STEP_DB), "i2") for name, level in levels_db.items()},

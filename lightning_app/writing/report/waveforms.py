@@ -1,11 +1,12 @@
 """The samples behind a report's records, thinned to keep the page small. report.js draws them."""
 
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lightning_app.analysis import ChannelAnalysis, RecordingAnalysis, Verdict
+from lightning_app.analysis import ChannelAnalysis, Losses, RecordingAnalysis, Verdict, losses
 from lightning_app.records import SI_UNITS, Floats, Mask, Record, spans
 from lightning_app.writing.report.pages import packed
 
@@ -13,8 +14,10 @@ Indices = NDArray[np.intp]
 
 # Shared among the channels. Base64 adds a third, and Plotly takes 2 MB.
 DAMAGED_BYTES, COMPLETE_BYTES = 1_650_000, 300_000
-MOTION_POINTS = 7_200  # of the strong phase; a channel has at most a third of them
+MOTION_VALUES = 170_000  # in all of the ground motion's curves, where they have every sample
+ENVELOPE_BINS = 400  # on each side of that
 STRIP_BINS = 400
+VIEW_NAMES = {"gaps": "Gap", "clipped": "Clipping", "set_aside": "Clipping", "added": "Added stretch"}
 MOST_VIEWS = 4
 EXAMPLES = 3
 FILLED_BYTES = 4 * (2 + EXAMPLES)  # the band's edges and the draws, at each filled sample
@@ -22,28 +25,30 @@ FILLED_BYTES = 4 * (2 + EXAMPLES)  # the band's edges and the draws, at each fil
 
 def waveforms(analysis: RecordingAnalysis) -> list[dict[str, Any]]:
     """Each channel's record and ground motion. Times count from the recording's first sample."""
-    share, first = 1 / len(analysis.channels), analysis.recording.start_time
-    found = []
-    for channel, verdict in zip(analysis.channels, analysis.verdicts, strict=True):
-        record = channel.record
-        start_s = (record.start_time - first).total_seconds() if first and record.start_time else 0.0
-        strong = _strong_window(record, verdict)
-        phase_s = None if verdict.faults else verdict.strong_phase_s
-        found.append(
-            {
-                "start_s": start_s,
-                "dt_s": record.dt_s,
-                "samples": record.values.size,
-                "rails": [[rail[0], rail[-1]] for rail in record.rails if np.isfinite(rail[0])],
-                "strong_phase_s": phase_s and [start_s + time_s for time_s in phase_s],
-                "strip": _strip(record),
-                "motion": _motion(channel, strong, int(MOTION_POINTS * min(share, 1 / 3)))
-                if channel.record.seismic
-                else None,
-                **_samples(channel, strong, share, start_s),
-            }
-        )
-    return found
+    return [
+        _waveform(channel, analysis.recording.start_time, 1 / len(analysis.channels)) for channel in analysis.channels
+    ]
+
+
+def _waveform(channel: ChannelAnalysis, first: datetime | None, share: float) -> dict[str, Any]:
+    record, verdict, window = channel.record, channel.verdict, channel.steps.record.window
+    start_s = (record.start_time - first).total_seconds() if first and record.start_time else 0.0
+    origin = record.event.origin_time
+    strong, lost = _strong_window(record, verdict), losses(record)
+    measured = (window.start, window.stop) if window else (0, record.values.size)
+    phase_s = None if verdict.faults else verdict.strong_phase_s
+    return {
+        "start_s": start_s,
+        "dt_s": record.dt_s,
+        "samples": record.values.size,
+        "clipping_levels": [[level[0], level[-1]] for level in record.rails if np.isfinite(level[0])],
+        "origin_s": (origin - first).total_seconds() if origin and first else None,
+        "window_s": window and [start_s + sample * record.dt_s for sample in measured],
+        "strong_phase_s": phase_s and [start_s + time_s for time_s in phase_s],
+        "strip": _strip(lost),
+        "motion": _motion(channel, measured, strong[0], share) if record.seismic else None,
+        **_samples(channel, lost, [strong, measured], share, start_s),
+    }
 
 
 def _strong_window(record: Record, verdict: Verdict) -> tuple[int, int]:
@@ -55,14 +60,15 @@ def _strong_window(record: Record, verdict: Verdict) -> tuple[int, int]:
     return max(0, first - margin), min(record.values.size, last + margin)
 
 
-def _samples(channel: ChannelAnalysis, strong: tuple[int, int], share: float, start_s: float) -> dict[str, Any]:
+def _samples(channel: ChannelAnalysis, kinds: Losses, wanted: list, share: float, start_s: float) -> dict[str, Any]:
+    """`wanted` are the stretches to keep whole if there is room, after those round the damage."""
     record = channel.record
     # An unreliable channel is shown as it was recorded, since its fills mean nothing.
     lost = np.zeros(record.values.size, bool) if record.faults else record.lost
     low, _, high = channel.waveform if lost.any() else [record.values] * 3
     windows = _damage_windows(lost, high - low)
     budget = int(share * (DAMAGED_BYTES if lost.any() else COMPLETE_BYTES))
-    kept = _kept_samples(lost, low, high, [*windows[:, :2], strong], budget)
+    kept = _kept_samples(lost, low, high, [*windows[:, :2], *wanted], budget)
     filled = kept[lost[kept]]
     observed = np.where(lost[kept], np.nan, record.values[kept])
     # About the record's level, since single precision would lose a small motion on a large offset.
@@ -75,29 +81,41 @@ def _samples(channel: ChannelAnalysis, strong: tuple[int, int], share: float, st
         "low": packed(low[filled] - offset),
         "high": packed(high[filled] - offset),
         "draws": [packed(channel.draw(index)[filled] - offset) for index in examples],
-        "views": _views(record, windows, start_s),
+        "views": _views(kinds, windows, start_s, record.dt_s),
     }
 
 
-def _motion(channel: ChannelAnalysis, strong: tuple[int, int], points: int) -> dict[str, Any]:
-    """The first few draws as they are measured; of a long record, only the first."""
+def _motion(channel: ChannelAnalysis, measured: tuple[int, int], strong_start: int, share: float) -> dict[str, Any]:
+    """The first few draws as they are measured; of a long record, only the first.
+
+    They have every sample that is measured or, if those are too many, as many as fit from the strong phase on.
+    The rest is an envelope, since a line through a few of its samples would show a motion that never was.
+    """
     ground = channel.steps.motion(channel.drawn.draws(channel.drawn.chunks(at_most=EXAMPLES)[0]))
-    start, stop = strong
+    forms = {quantity: getattr(ground, quantity) for quantity in SI_UNITS}
+    draws, size = forms["acceleration"].shape
+    most = int(share * MOTION_VALUES) // (draws * len(forms))
+    first, last = measured if size > most else (0, size)
+    start = max(first, min(strong_start, last - most))
+    stop = min(last, start + most)
+    return {
+        quantity: {
+            "start": start,
+            "draws": [packed(curve[start:stop]) for curve in curves],
+            "envelopes": [_envelope(curves, *part) for part in ((0, start), (stop, size)) if part[0] < part[1]],
+        }
+        for quantity, curves in forms.items()
+    }
 
-    def thinned(curve: Floats) -> dict[str, Any]:
-        parts = (0, start, points // 4), (start, stop, points), (stop, curve.size, points // 3)
-        kept = np.concatenate([first + _extremes(curve[first:last], most) for first, last, most in parts])
-        return {"index": packed(kept, "u4"), "values": packed(curve[kept])}
 
-    return {quantity: [thinned(curve) for curve in getattr(ground, quantity)] for quantity in SI_UNITS}
-
-
-def _extremes(curve: Floats, most: int) -> Indices:
-    """All samples if there are few, or else the least and the greatest of each stretch."""
-    if curve.size <= most:
-        return np.arange(curve.size)
-    width = -(-2 * curve.size // max(most, 2))
-    return np.union1d(_greatest(curve, width), _greatest(-curve, width))
+def _envelope(curves: Floats, start: int, stop: int) -> dict[str, Any]:
+    """The least and the greatest of (draw, time) curves in even bins."""
+    edges = np.unique(np.linspace(start, stop, ENVELOPE_BINS + 1).astype(int))
+    return {
+        "edges": packed(edges, "u4"),
+        "low": packed(np.minimum.reduceat(curves[:, :stop].min(axis=0), edges[:-1])),
+        "high": packed(np.maximum.reduceat(curves[:, :stop].max(axis=0), edges[:-1])),
+    }
 
 
 def _greatest(curve: Floats, width: int) -> Indices:
@@ -105,18 +123,15 @@ def _greatest(curve: Floats, width: int) -> Indices:
     return rows.argmax(axis=1) + width * np.arange(len(rows))
 
 
-def _strip(record: Record) -> dict[str, Any]:
-    """The share of each kind of loss: run by run if the runs are few, and otherwise in even bins."""
-    missing, clipped, size = record.missing, record.clipped, record.values.size
-    starts = np.unique(np.r_[0, spans(missing).ravel(), spans(clipped).ravel(), size])[:-1]
+def _strip(lost: Losses) -> dict[str, Any]:
+    """The share of each kind of loss that occurs: run by run if the runs are few, and otherwise in even bins."""
+    masks, size = {kind: mask for kind, mask in lost._asdict().items() if mask.any()}, lost.gaps.size
+    starts = np.unique(np.concatenate([[0, size], *(spans(mask).ravel() for mask in masks.values())]))[:-1]
     if starts.size > STRIP_BINS:
         starts = np.unique(np.linspace(0, size, STRIP_BINS, endpoint=False).astype(int))
     sizes = np.diff(starts, append=size)
-    return {
-        "start": packed(starts, "u4"),
-        "missing": packed(np.add.reduceat(missing, starts) / sizes),
-        "clipped": packed(np.add.reduceat(clipped, starts) / sizes),
-    }
+    shares = {kind: packed(np.add.reduceat(mask, starts) / sizes) for kind, mask in masks.items()}
+    return {"start": packed(starts, "u4"), "shares": shares}
 
 
 def _damage_windows(lost: Mask, width: Floats) -> Indices:
@@ -130,7 +145,7 @@ def _damage_windows(lost: Mask, width: Floats) -> Indices:
     return np.hstack([np.clip(runs + margin * [-1, 1], 0, lost.size), runs])
 
 
-def _views(record: Record, windows: Indices, start_s: float) -> list[dict[str, Any]]:
+def _views(lost: Losses, windows: Indices, start_s: float, dt_s: float) -> list[dict[str, Any]]:
     """The stretches that get a button, the worst first."""
     chosen: list[list[int]] = []
     while len(windows) and len(chosen) < MOST_VIEWS:
@@ -138,9 +153,9 @@ def _views(record: Record, windows: Indices, start_s: float) -> list[dict[str, A
         windows = windows[(windows[:, 2] >= windows[0, 1]) | (windows[:, 3] <= windows[0, 0])]
     return [
         {
-            "kind": "Gap" if np.isnan(record.values[first:last]).all() else "Clip",
-            "at_s": start_s + first * record.dt_s,
-            "range_s": [start_s + start * record.dt_s, start_s + (stop - 1) * record.dt_s],
+            "kind": next(name for kind, name in VIEW_NAMES.items() if getattr(lost, kind)[first:last].any()),
+            "at_s": start_s + first * dt_s,
+            "range_s": [start_s + start * dt_s, start_s + (stop - 1) * dt_s],
         }
         for start, stop, first, last in chosen
     ]

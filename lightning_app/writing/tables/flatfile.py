@@ -227,6 +227,7 @@ def row_of(manifest: Manifest, home: Path | None) -> Row:
     return {
         "instrument": record,
         **cells,
+        **manifest.remarks,
         "verdict": "failed" if failed else max(verdicts, key=list(HEADLINES).index),
         "reason": " ".join(sentences),
         "record": record,
