@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from lightning_app.analysis.ensemble import Ensemble
 from lightning_app.analysis.measures.estimates import Estimate, EvolutionaryEstimate
 from lightning_app.analysis.measures.evaluation import Evaluation
+from lightning_app.analysis.measures.segments import segment_for_the_sensor
 from lightning_app.analysis.processing import corners, limits
 from lightning_app.analysis.processing.steps import Correction, Processing
 from lightning_app.analysis.quality.verdict import Verdict, judge
@@ -17,7 +18,7 @@ from lightning_app.analysis.settings import Measuring
 from lightning_app.numerics.bands import Band
 from lightning_app.numerics.draws import complete_samples
 from lightning_app.numerics.spectra.stationary import segment_for
-from lightning_app.records import SI_UNITS, Caution, Fault, Flag, Floats, InputError, Record, Recording
+from lightning_app.records import SI_UNITS, Caution, Fault, Flag, Floats, InputError, Record, Recording, option
 
 
 class _WholeDraws:
@@ -119,6 +120,9 @@ class ChannelAnalysis(Measuring):
     @cached_property
     def processing(self) -> str:
         """What is done to each draw, and to zero fill, before it is measured."""
+        if self.record.ambient:
+            divided = " Its spectra are divided by the instrument's response." if self.steps.divides_spectra else ""
+            return f"Each draw loses its mean, and ambient noise is not filtered.{divided}"
         if self.record.acceleration_units is None:
             return (
                 "Each draw loses its mean. Seismic measures need sound ground acceleration or velocity in known units."
@@ -130,12 +134,19 @@ class ChannelAnalysis(Measuring):
         if self.record.acceleration_units is None:
             record = self.record
             cause = f"unreliable. {record.faults[0]}" if record.faults else f"in {record.units}, not ground motion"
+            if record.ambient:
+                cause = f"ambient noise; {option('process', False)} takes its samples as ground motion all the same"
             raise InputError(f"{record.component} is {cause}")
         return self.steps.motion(values).acceleration
 
     @cached_property
+    def usual_segment_s(self) -> float:
+        """One that holds the record's variance and resolves its peak."""
+        return segment_for(self.draw(0), self.record.dt_s)
+
+    @cached_property
     def evaluation(self) -> Evaluation:
-        segment_s = self.segment_s or segment_for(self.draw(0), self.record.dt_s)
+        segment_s = self.segment_s or segment_for_the_sensor(self.steps, self.usual_segment_s)
         settings = Measuring(**{**self.given, "segment_s": segment_s})
         return Evaluation(self.drawn, settings, [self.steps], self.usable, "channel")
 

@@ -15,11 +15,12 @@ from lightning_app.analysis.measures.evaluation import Evaluation
 from lightning_app.analysis.measures.registry import MEASURES, Scope
 from lightning_app.analysis.processing import corners
 from lightning_app.analysis.quality.verdict import HEADLINES, Grading, Status, Verdict, grade_all, undamaged
-from lightning_app.analysis.settings import CHOICES
+from lightning_app.analysis.settings import CHOICES, Measuring
 from lightning_app.records import InputError, Recording, listed
 from lightning_app.records.orientation import horizontals, vertical, why_no_horizontals
 
 MOST_FULLY_PAIRED = 4  # channels; those of a larger array are each paired with the first
+LONGEST_RATIO_SEGMENT_S = 81.92  # with longer ones H/V reaches below 0.12 Hz, where a sensor's tilt passes for a peak
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,8 @@ class RecordingAnalysis:
             return ""
         if unreliable := [channel.record.component for channel in self.channels if channel.record.faults]:
             return f"RotD needs two sound horizontals, and {listed(unreliable)} cannot be trusted."
+        if any(channel.record.ambient for channel in self.channels):
+            return "RotD is not taken of ambient noise."
         otherwise = "It needs both horizontals as ground motion in known units, over mostly the same time."
         return why_no_horizontals(self.recording.channels) or otherwise
 
@@ -122,9 +125,12 @@ def jointly(channels: Sequence[ChannelAnalysis], scope: Scope) -> Evaluation:
         raise InputError(f"{', '.join(each.record.component for each in channels)} cannot be combined: {reason}")
     recording = replace(channels[0].drawn.recording, channels=tuple(channel.record for channel in channels))
     ensemble = Ensemble(recording, tuple(channel.drawn.fills[0] for channel in channels))
+    first = channels[0]
+    usual_s = min(first.usual_segment_s, LONGEST_RATIO_SEGMENT_S) if scope == "components" else first.usual_segment_s
+    settings = Measuring(**{"segment_s": usual_s, **first.given})
     channels = corrected_alike(channels) if scope != "recording" else channels
     usable = reduce(and_, (channel.usable for channel in channels))
-    return Evaluation(ensemble, channels[0].evaluation.settings, [channel.steps for channel in channels], usable, scope)
+    return Evaluation(ensemble, settings, [channel.steps for channel in channels], usable, scope)
 
 
 def corrected_alike(channels: Sequence[ChannelAnalysis]) -> list[ChannelAnalysis]:

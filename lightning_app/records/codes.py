@@ -136,6 +136,8 @@ class Limit(Code):
     NOISY_ENERGY = auto(), "The noise before the event would make up {share:.0%} of the energy."
     NOISY_LONG_PERIODS = auto(), "At long periods the event is under twice the noise before it."
     BASELINE_STEP = auto(), "The baseline steps by {step_m_s2:.2g} m/s2 during the shaking, as when the sensor tilts."
+    AMBIENT_NOISE = auto(), ("The record is steady ambient noise with no earthquake in it, so it has spectra but no "
+        "ground-motion measures.")
     LOW_RATE = auto(), "At {rate_hz:.3g} samples a second, the record lacks the motion's higher frequencies."
 
 

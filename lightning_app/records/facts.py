@@ -38,6 +38,10 @@ class Event(_Facts):
     depth_km: float | None = None
     magnitude_type: str = ""
 
+    @property
+    def is_known(self) -> bool:
+        return self.origin_time is not None or self.magnitude is not None
+
 
 @dataclass(frozen=True)
 class Site(_Facts):

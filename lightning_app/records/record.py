@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from lightning_app.records.arrays import Floats, Mask
-from lightning_app.records.codes import Fault, Finding, Loss
+from lightning_app.records.codes import Fault, Finding, Limit, Loss
 from lightning_app.records.errors import InputError, option
 from lightning_app.records.facts import Event, Sensor, Site, Source, Window
 from lightning_app.records.flags import Flag, sentence
@@ -107,18 +107,24 @@ class Record(Described):
         return self.sensor.response
 
     @property
+    def ambient(self) -> bool:
+        """Whether a reconstruction has found it to be a seismic sensor's steady noise."""
+        return any(flag.code is Limit.AMBIENT_NOISE for flag in self.flags)
+
+    @property
     def seismic(self) -> bool:
-        """Whether it shows ground acceleration or velocity in SI units, and so has intensity measures."""
+        """Whether it shows shaking, as acceleration or velocity in SI units, and so has intensity measures."""
         in_si = self.quantity in ("acceleration", "velocity") and self.units == SI_UNITS[self.quantity]
-        return in_si and not self.faults
+        return in_si and not (self.faults or self.ambient)
 
     @property
     def acceleration_units(self) -> str | None:
         """None if it cannot be ground motion. One that states no units may be, unless it is sampled too slowly."""
-        unstated = self.units == "unknown" and self.quantity in ("acceleration", "unknown") and not self.faults
+        unstated = self.units == "unknown" and self.quantity in ("acceleration", "unknown")
         if self.seismic:
             return SI_UNITS["acceleration"]
-        return self.units if unstated and self.dt_s <= SLOWEST_ACCELEROGRAM_DT_S else None
+        ruled_out = self.faults or self.ambient or self.dt_s > SLOWEST_ACCELEROGRAM_DT_S
+        return self.units if unstated and not ruled_out else None
 
     @property
     def time_s(self) -> Floats:

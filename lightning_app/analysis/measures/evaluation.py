@@ -12,7 +12,7 @@ from lightning_app.analysis.measures.estimates import Estimate, EvolutionaryEsti
 from lightning_app.analysis.measures.forms import Forms
 from lightning_app.analysis.measures.registry import MEASURES, Curve, Measure, Scope, density_units
 from lightning_app.analysis.processing.limits import Usable
-from lightning_app.analysis.processing.steps import Processing, usable_band_hz
+from lightning_app.analysis.processing.steps import Processing, in_spectral_band, usable_band_hz
 from lightning_app.analysis.settings import Measuring
 from lightning_app.numerics.bands import Tails
 from lightning_app.numerics.draws import Draws, in_memory
@@ -22,6 +22,7 @@ from lightning_app.records import Floats, InputError, Mask
 # Every draw's evolutionary PSD is kept at the times by which these shares of the draws' variance have passed.
 INSTANT_SHARES = (0.1, 0.35, 0.65, 0.9)
 INSTANT_DRAWS = 128
+STEEP_BINS = 6  # across each of the PSD's lowest, a falling response changes too much to be divided out to 1 dB
 
 
 class Evaluation:
@@ -165,16 +166,25 @@ class Evaluation:
             return np.zeros(len([*axes.values()][-1]), bool) if axes else False
         if "period_s" in axes:
             return self.usable.at(axes["period_s"])
+        if measure.name == "psd" and self.processings[0].divides_spectra:
+            frequency_hz = axes["frequency_hz"]
+            is_flat = np.abs(self.processings[0].inverse_response(frequency_hz)) < np.sqrt(2)
+            return self._usable_at(frequency_hz) & (is_flat | (np.arange(frequency_hz.size) >= STEEP_BINS))
         if "frequency_hz" in axes:
             return self._usable_at(axes["frequency_hz"], filtered=measure.of_event)
         return measure.name.removeprefix("rotd50_").removeprefix("rotd100_") not in self.usable.excluded
 
     def _usable_at(self, frequency_hz: Floats, filtered: bool = False) -> Mask | bool:
         """For any spectrum. One of the samples as recorded has been through no filter, and so has no corners."""
-        if not self.processings[0].record.seismic:
+        first, *others = self.processings
+        if not (first.record.seismic or first.record.ambient):
             return True
         inside = self.usable.unflagged(frequency_hz)
-        if filtered or self.processings[0].removes_response:
+        if first.record.ambient or (first.divides_spectra and not filtered):
+            inside &= in_spectral_band(self.processings, frequency_hz)
+            if not others:  # a sensor's unknown response drops out of a ratio
+                inside &= frequency_hz >= (first.record.sensor.flat_above_hz or 0)
+        elif filtered or first.removes_response:
             low_hz, high_hz = usable_band_hz(self.processings)
             return (
                 inside

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from lightning_app.analysis.measures.forms import Forms
-from lightning_app.analysis.processing.steps import usable_band_hz
+from lightning_app.analysis.processing.steps import in_spectral_band
 from lightning_app.numerics.ground_motion import intensity
 from lightning_app.numerics.ground_motion.response_spectra import response_spectrum, rotd, rotd_peak
 from lightning_app.numerics.spectra import cross, fourier_amplitude, stationary, steady
@@ -65,13 +65,14 @@ def density_units(record: Record) -> str:
 
 
 def _psd(forms: Forms) -> Curve:
-    frequency_hz, density = stationary.psd(forms.signal, forms.dt_s, forms.settings.segment_s)
+    frequency_hz, density = forms.psd()
     return Curve(density, {"frequency_hz": frequency_hz})
 
 
 def _fourier(forms: Forms) -> Curve:
     found = fourier_amplitude(forms.acceleration if forms.record.seismic else forms.recorded, forms.dt_s)
-    return Curve(found.amplitude, {"frequency_hz": found.frequency_hz})
+    gain = np.abs(forms.inverse_response(found.frequency_hz)) if forms.record.ambient else 1
+    return Curve(found.amplitude * gain, {"frequency_hz": found.frequency_hz})
 
 
 def _fourier_units(record: Record) -> str:
@@ -116,6 +117,9 @@ def _intensity(forms: Forms) -> dict[str, Floats]:
 def _relation(first: Forms, second: Forms) -> dict[str, Curve]:
     found = cross.relation(first.signal, second.signal, first.dt_s, first.settings.segment_s)
     transfer = found.transfer * np.exp(-2j * np.pi * found.frequency_hz * _sampled_later_s(first, second))
+    transfer *= stationary.quotient(
+        second.inverse_response(found.frequency_hz), first.inverse_response(found.frequency_hz)
+    )
     curves = {"coherence": found.coherence, "gain": np.abs(transfer), "phase": np.angle(transfer, deg=True)}
     return {name: Curve(values, {"frequency_hz": found.frequency_hz}) for name, values in curves.items()}
 
@@ -135,12 +139,13 @@ def _gain_units(first: Record, second: Record) -> str:
 def _hv(first: Forms, second: Forms, vertical: Forms) -> dict[str, Curve | Floats]:
     segment_s = first.settings.segment_s or 0
     longer_s = segment_s if segment_s > cross.RATIO_SEGMENT_S else None
-    signals = first.signal, second.signal, vertical.signal
-    frequency_hz, ratio = cross.horizontal_to_vertical(*signals, first.dt_s, longer_s)
+    signals, components = (first.signal, second.signal, vertical.signal), (first, second, vertical)
+    gains = [forms.power_gain for forms in components]
+    frequency_hz, ratio = cross.horizontal_to_vertical(*signals, first.dt_s, longer_s, gains)
     curve = Curve(ratio, {"frequency_hz": frequency_hz})
-    processings = [forms.processing for forms in (first, second, vertical)]
-    low_hz, high_hz = usable_band_hz(processings) if first.processing.removes_response else (0, np.inf)
-    usable = (frequency_hz >= low_hz) & (frequency_hz <= high_hz)
+    usable = in_spectral_band([forms.processing for forms in components], frequency_hz)
+    usable &= frequency_hz >= (first.settings.highpass_hz or 0)
+    usable &= frequency_hz <= (first.settings.lowpass_hz or np.inf)
     if usable.sum() < 3:
         return {"hv": curve}
     peak_hz, peak = stationary.peak(frequency_hz[usable], ratio[..., usable])

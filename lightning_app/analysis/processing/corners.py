@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lightning_app.analysis.ensemble import Ensemble
-from lightning_app.analysis.processing.steps import Correction, Processing
+from lightning_app.analysis.processing.steps import Correction, Processing, lowest_shown_hz
 from lightning_app.analysis.settings import Measuring
 from lightning_app.numerics.ground_motion import kinematics, noise
 from lightning_app.numerics.ground_motion.intensity import HIGHPASS_HZ, check_corner
@@ -16,7 +16,6 @@ LONGEST_S = 1800.0  # of a record, round its peak, that the choices look at
 TRIAL_DRAWS = 8
 FILL_DRIFT = 0.1  # of the peak displacement: how far the fills may move it before a filter is needed
 DRIFT = 1.1  # how much larger than it need be the displacement of a corrected record may come out
-WEAKEST_GAIN = 0.01  # a sensor that shows less of the motion than this gives mostly its own noise
 SEEN_NOISE_SHARE, LONG_GAP_S = 0.25, 0.5
 STRONG_M_S = 0.02  # a PGV far above that of any sensor's noise
 MOST_LOWERED = 4  # times
@@ -27,10 +26,7 @@ def needed(channel: Ensemble) -> Correction:
     (record,) = channel.recording
     if record.source.corrected and record.response is None:
         return _least_further(channel)
-    sensor_hz = 0.0
-    if record.response is not None:
-        shown = np.abs(record.response.gain) >= WEAKEST_GAIN
-        sensor_hz = float(f"{record.response.frequency_hz[shown.argmax()]:.2g}")
+    sensor_hz = lowest_shown_hz(record)
     draws, seen, arrival = excerpt(channel, TRIAL_DRAWS)
     kept = _without_gaps_in_the_noise(draws[0], seen, record.dt_s, arrival)
     values, seen = draws[0, kept], seen[kept]

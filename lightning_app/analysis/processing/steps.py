@@ -9,12 +9,14 @@ import numpy as np
 
 from lightning_app.numerics.draws import Draws, in_memory
 from lightning_app.numerics.ground_motion import kinematics, long_records
-from lightning_app.records import Floats, Record, listed, stretches
+from lightning_app.records import Floats, Mask, Record, listed, stretches
 
 USABLE_MARGIN = 1.25  # between a corner and the periods that it leaves alone, as in the NGA databases
 ANTI_ALIAS = (0.8, 0.9)  # shares of the Nyquist frequency, between which a recorder's filter is not undone but faded
 # The least gain that is divided by. Below its band a sensor falls off gently, and the high-pass holds the noise down.
 WATER_LEVEL_BELOW, WATER_LEVEL_ABOVE = 1e-4, 0.05
+WEAKEST_GAIN = 0.01  # a sensor that shows less of the motion than this gives mostly its own noise
+CONTINUOUS_S = 600.0  # a record that lasts so long is mostly noise, whatever else it holds
 MOST_IMPULSES, MOST_IMPULSE_SAMPLES = 100, 4_000_000  # past which summing is slower than filtering, or too large
 LONG_SAMPLES = 200_000
 REACH_CYCLES = 4  # of the high-pass corner, after which less than 1e-4 is left of the filter's ringing
@@ -110,6 +112,20 @@ class Processing:
     def removes_response(self) -> bool:
         return self.record.response is not None and self.correction.highpass_hz > 0
 
+    @property
+    def divides_spectra(self) -> bool:
+        """Whether the PSD and its like are taken as recorded and divided by the response, with no filter."""
+        chosen_for_shaking = self.removes_response and self.correction.basis != "given"
+        unfiltered = self.record.ambient or (chosen_for_shaking and is_continuous(self.record))
+        return unfiltered and self.record.response is not None
+
+    @property
+    def spectral_band_hz(self) -> tuple[float, float]:
+        """Where the PSD and its like show the ground."""
+        if self.divides_spectra:
+            return lowest_shown_hz(self.record), ANTI_ALIAS[0] / (2 * self.record.dt_s)
+        return usable_band_hz([self]) if self.removes_response else (0.0, np.inf)
+
     @cached_property
     def corners_hz(self) -> tuple[float, float]:
         """The band that is left, after the provider's filters and the sensor's limits as well."""
@@ -120,15 +136,17 @@ class Processing:
 
     def gain(self, frequency_hz: Floats) -> np.ndarray:
         """Of all but the high-pass."""
-        lowpass_hz, response = self.correction.lowpass_hz, self.record.response
-        gain = kinematics.butterworth(frequency_hz / (lowpass_hz or np.inf))
-        if response is None:
-            return gain
+        lowpass = kinematics.butterworth(frequency_hz / (self.correction.lowpass_hz or np.inf))
+        return lowpass * self.inverse_response(frequency_hz)
+
+    def inverse_response(self, frequency_hz: Floats) -> np.ndarray:
+        if (response := self.record.response) is None:
+            return np.ones_like(frequency_hz)
         sensor = response.at(frequency_hz)
         into_fade = np.interp(2 * self.record.dt_s * frequency_hz, ANTI_ALIAS, [0, 1])
         above = frequency_hz > response.frequency_hz[np.abs(response.gain).argmax()]
         inverse = sensor.conj() / np.abs(sensor).clip(np.where(above, WATER_LEVEL_ABOVE, WATER_LEVEL_BELOW)) ** 2
-        return gain * np.cos(np.pi / 2 * into_fade) ** 2 * inverse
+        return np.cos(np.pi / 2 * into_fade) ** 2 * inverse
 
     def __str__(self) -> str:
         correction = self.correction
@@ -160,6 +178,23 @@ class Processing:
         if correction.lowpass_hz and correction.basis != "given":
             reason += " Above the low-pass, the signal is under three times the noise."
         return reason
+
+
+def is_continuous(record: Record) -> bool:
+    return record.values.size * record.dt_s >= CONTINUOUS_S
+
+
+def lowest_shown_hz(record: Record) -> float:
+    """Below this frequency the sensor shows too little of the motion; 0 if its response is flat or not known."""
+    if record.response is None:
+        return 0.0
+    shown = np.abs(record.response.gain) >= WEAKEST_GAIN
+    return float(f"{record.response.frequency_hz[shown.argmax()]:.2g}")
+
+
+def in_spectral_band(processings: Sequence[Processing], frequency_hz: Floats) -> Mask:
+    lows_hz, highs_hz = zip(*(each.spectral_band_hz for each in processings), strict=True)
+    return (frequency_hz >= max(lows_hz)) & (frequency_hz <= min(highs_hz))
 
 
 def usable_band_hz(processings: Sequence[Processing]) -> tuple[float, float]:

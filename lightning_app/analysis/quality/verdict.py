@@ -12,6 +12,7 @@ from lightning_app.analysis.measures.evaluation import Evaluation
 from lightning_app.analysis.processing.limits import Usable
 from lightning_app.analysis.processing.steps import Processing
 from lightning_app.analysis.quality import grades as grading
+from lightning_app.analysis.quality.ambient import is_steady
 from lightning_app.analysis.quality.grades import GRADES, LIMITS, NOT_USABLE, POORLY, Scale, Unseen
 from lightning_app.analysis.quality.losses import losses
 from lightning_app.numerics.bands import ENOUGH_DRAWS
@@ -113,8 +114,9 @@ def judge(evaluation: Evaluation, on_the_method: Sequence[Flag] = ()) -> Verdict
     (processing,), (record,) = evaluation.processings, evaluation.ensemble.recording
     first_draw, energy, variance = _moments(evaluation.ensemble, processing)
     first, last = np.searchsorted(np.cumsum(energy), np.multiply([0.05, 0.95], energy.sum())).tolist()
-    transient = last - first < STEADY_SHARE * energy.size
-    has_phase = record.quantity != "unknown" or (transient and record.acceleration_units is not None)
+    transient = last - first < STEADY_SHARE * energy.size and not record.ambient
+    shakes = record.quantity != "unknown" and not record.ambient
+    has_phase = shakes or (transient and record.acceleration_units is not None)
     strong_s = (first * record.dt_s, last * record.dt_s) if has_phase else None
     strong_lost = float(record.lost[first : last + 1].mean() if has_phase else record.lost.mean())
     filled = float(energy[record.lost].sum() / energy.sum()) if energy.any() else 0.0
@@ -131,10 +133,10 @@ def judge(evaluation: Evaluation, on_the_method: Sequence[Flag] = ()) -> Verdict
         graded = grade_all(evaluation.singles(), evaluation.named([spectrum])[spectrum], unseen)
     cautions = _on_hazards(record, peaks, onsets, (last - first) * record.dt_s)
     if has_phase and not record.window:
-        cautions += _on_events(first_draw, record.dt_s)
+        cautions += _on_events(first_draw, record)
     if transient and record.seismic and not (record.window or evaluation.usable.longest_s == 0):
         cautions += _on_ends(first_draw, record)
-    if record.units in ("unknown", "counts"):
+    if record.units in ("unknown", "counts") and not record.ambient:
         remedy = "inventory" if record.units == "counts" else "units"
         cautions.append(Flag(Caution.NO_UNITS, {"units": record.units, "remedy": remedy}))
     return Verdict(
@@ -265,8 +267,9 @@ def _on_hazards(record: Record, peaks: Spans, onsets: Spans, duration_s: float) 
     return cautions
 
 
-def _on_events(motion: Floats, dt_s: float) -> list[Flag]:
-    if not len(quiet := hazards.pauses(motion, dt_s)):
+def _on_events(motion: Floats, record: Record) -> list[Flag]:
+    dt_s = record.dt_s
+    if not len(quiet := hazards.pauses(motion, dt_s)) or is_steady(record):
         return []
     return [Flag(Limit.SEVERAL_EVENTS, {"count": len(quiet) + 1}, ((0.0, round(quiet[0].mean() * dt_s)),))]
 

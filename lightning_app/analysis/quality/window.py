@@ -99,9 +99,8 @@ def _by_itself(record: Record) -> list[Flag]:
     level = _level(power, 2 * SHORTEST_ENDING_S)
     if not (level := level[level > 0]).size:
         return []
-    names_an_event = record.event.origin_time or record.event.magnitude is not None
     contrast = float(level.max() / np.quantile(level, 0.1))
-    if names_an_event and not record.source.corrected and contrast < LEAST_CHANNEL_SNR:
+    if record.event.is_known and not record.source.corrected and contrast < LEAST_CHANNEL_SNR:
         return [Flag(Fault.NO_SIGNAL, {"snr": contrast})]
     # One large swing at the end of a long shaking is no sign that it still grows.
     loud = level > QUIET_START * level.max()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from lightning_app.records import Floats
+from lightning_app.records import Floats, Mask
 
 # A continental crust. From about 150 km the first P wave runs through the mantle.
 CRUST_KM_S, MANTLE_KM_S, MANTLE_DELAY_S = 6.0, 8.0, 6.5
@@ -42,20 +42,25 @@ def expected_arrivals(magnitude: float, hypocentral_km: float) -> Arrivals:
 
 
 def block_power(values: Floats, dt_s: float, block: int, is_velocity: bool) -> Floats:
-    """The mean square of band-passed acceleration in each block of samples; NaN where most of it is missing.
+    """The mean square of band-passed acceleration in each block of samples; NaN where most of it is missing."""
+    return mean_squares(band_passed(values, dt_s, is_velocity), ~np.isnan(values), block)
 
-    The filter is causal, so that nothing of an arrival shows before it.
-    """
+
+def band_passed(values: Floats, dt_s: float, is_velocity: bool) -> Floats:
+    """As acceleration, with lines across the gaps. The filter is causal, so nothing of an arrival shows before it."""
     seen, places = ~np.isnan(values), np.arange(values.size)
     if seen.sum() < 2:
-        return np.full(values.size // block, np.nan)
+        return np.full(values.size, np.nan)
     bridged = np.interp(places, places[seen], values[seen])
     rate = np.diff(bridged, prepend=bridged[0]) / dt_s  # which has no offset to ring at the start
     padded = fft.next_fast_len(values.size + round(3 / BAND_HZ[0] / dt_s), real=True)
     s = 2j * np.pi * fft.rfftfreq(padded, dt_s)
     low, high = 2 * np.pi * np.array(BAND_HZ)
     gain = s / (s**2 + np.sqrt(2) * low * s + low**2) * high**2 / (s**2 + np.sqrt(2) * high * s + high**2)
-    passed = fft.irfft(fft.rfft(rate, padded) * gain * (s if is_velocity else 1), padded)
+    return fft.irfft(fft.rfft(rate, padded) * gain * (s if is_velocity else 1), padded)[: values.size]
+
+
+def mean_squares(values: Floats, seen: Mask, block: int) -> Floats:
     count = values.size // block
-    squares, seen = (each[: count * block].reshape(count, block) for each in (passed**2, seen))
-    return np.where(seen.mean(axis=1) >= SEEN_SHARE, (squares * seen).sum(axis=1) / seen.sum(axis=1).clip(1), np.nan)
+    sums, counts = (each[: count * block].reshape(count, block).sum(axis=1) for each in (values**2 * seen, seen))
+    return np.where(counts >= SEEN_SHARE * block, sums / np.maximum(counts, 1), np.nan)

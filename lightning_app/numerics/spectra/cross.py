@@ -1,6 +1,6 @@
 """Spectra that compare channels: coherence, transfer functions, and the horizontal-to-vertical ratio."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -75,15 +75,19 @@ def horizontal_to_vertical(
     vertical: ArrayLike | Draws,
     dt_s: float,
     segment_s: float | None = None,
+    gains: Sequence[Callable[[Floats], Floats]] = (np.ones_like,) * 3,
 ) -> tuple[Floats, Floats]:
     """Frequencies, and H/V of three components: the root of the horizontals' mean PSD over the vertical's.
 
     That mean does not depend on how the sensor was turned. Each PSD is smoothed with Konno and Ohmachi's window. The
     ratio runs from ten cycles in a segment (by default 40.96 s, or half the record) to 25 Hz or 0.8 of Nyquist.
+    `gains` give the factor on each one's PSD at any frequencies, which removes its sensor's response.
     """
     channels = together([first, second, vertical], dt_s)
     segment_s = segment_s or max(min(RATIO_SEGMENT_S, channels[0].reference.size * dt_s / 2), 2 * dt_s)
-    (bins_hz, north), (_, east), (_, up) = (psd(channel, dt_s, segment_s) for channel in channels)
+    spectra = [psd(channel, dt_s, segment_s) for channel in channels]
+    bins_hz = spectra[0].frequency_hz
+    north, east, up = (each.density * gain(bins_hz) for each, gain in zip(spectra, gains, strict=True))
     top_hz = min(RATIO_TOP_HZ, 0.4 / dt_s)
     octaves = max(np.log2(top_hz / (RATIO_CYCLES * bins_hz[1])), 1)
     frequency_hz = top_hz * 2 ** np.linspace(-octaves, 0, round(octaves * RATIO_POINTS_PER_OCTAVE) + 1)
