@@ -129,6 +129,7 @@ def _from_text(text: str, options: Options) -> list[Channel]:
     from lightning_app.reading import tables
 
     for logger in tables.LOGGERS:
-        if logger.SIGNATURE.match(head):
-            return logger.parse(text, options)
+        if found := logger.SIGNATURE.search(text, 0, HEAD_BYTES):
+            # A user or a spreadsheet may have put lines above it. They stay as empty ones, which keeps the numbering.
+            return logger.parse("\n" * text.count("\n", 0, found.start()) + text[found.start() :], options)
     return tables.from_text(text, options)

@@ -133,3 +133,12 @@ def test_a_buoys_nines_depend_on_the_column(read_bytes):
 def test_refusals_name_the_cause(read_bytes, content, cause):
     with pytest.raises(InputError, match=cause):
         read_bytes(content)
+
+
+@pytest.mark.parametrize("content", [toa5(), ndbc()], ids=["TOA5", "NDBC"])
+def test_lines_above_a_loggers_header_change_nothing(tmp_path, content):
+    (tmp_path / "plain").write_bytes(content)
+    (tmp_path / "titled").write_bytes(b"sep=,\nMast 3, as downloaded\n" + content)
+    for plain, titled in zip(read(tmp_path / "plain"), read(tmp_path / "titled"), strict=True):
+        assert (titled.component, titled.units, titled.start_time) == (plain.component, plain.units, START)
+        np.testing.assert_array_equal(titled.values, plain.values)

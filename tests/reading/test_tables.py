@@ -71,6 +71,11 @@ SAVED = {
     "each row twice": FRAME.loc[FRAME.index.repeat(2)].to_csv(index=False),
     "downloads that overlap": pd.concat([FRAME[:40], FRAME[5:]]).to_csv(index=False),
     "a column of nines": FRAME.assign(gust=99.0, tide=np.nan).to_csv(index=False),
+    "a sparse row of units": "Time (s),North,East,a,b,c\n,g,gal,,,\n" + BODY.replace("\n", ",x,y,z\n"),
+    "a heading on two lines": CLEAN.replace("North (g)", '"North\n(g)"'),
+    "notes on two lines": FRAME.assign(note="calm,\nthen gusts").to_csv(index=False),
+    "notes that begin with a number": FRAME.assign(note="2 of 3 fixed").to_csv(index=False),
+    "totals below": CLEAN + ",,\nTotal,1.5,2.5\nMax,0.5,0.25\n",
     "absent as a word": FRAME.to_csv(index=False, na_rep="n/a"),
 }
 
@@ -384,3 +389,35 @@ def test_a_table_past_the_limit_is_told_to_be_split(tmp_path, window):
     (tmp_path / "a.csv").write_bytes(b"1\n" * 21_000_000)
     with pytest.raises(InputError, match="split it"):
         read(tmp_path / "a.csv", dt_s=0.01, **window)
+
+
+@pytest.mark.parametrize(("heading", "name"), [("acc\n-\n", "acc"), ("sep=,\n", "channel")])
+def test_what_a_spreadsheet_puts_above_one_column_is_no_sample_and_no_name(read_text, heading, name):
+    (record,) = read_text(heading + COLUMN, dt_s=0.01)
+    assert record.component == name
+    np.testing.assert_array_equal(record.values, NORTH)
+
+
+def test_two_stray_quotation_marks_never_swallow_the_rows_between_them(read_text):
+    notes = np.where(np.isin(np.arange(NORTH.size), [10, 11]), '"', "ok")
+    with pytest.raises(InputError, match="line 12"):
+        read_text("a,note\n" + "".join(f"{value},{note}\n" for value, note in zip(NORTH, notes, strict=True)), dt_s=1)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Date,Time,a\n" + "".join(f"44269,10:00:{at:02},{at % 7}\n" for at in range(30)), "format them as dates"),
+        (CLEAN.replace("\n0.3,", "\n\0\0\0\n0.3,"), "zero bytes in line 32"),
+    ],
+    ids=["day numbers beside times of day", "a power cut"],
+)
+def test_a_spoilt_table_is_refused_by_its_cause(read_text, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_text(text)
+
+
+def test_columns_of_the_calendar_may_stand_anywhere(read_text):
+    rows = "".join(f"{NORTH[hour]},{NORTH[hour] - 9},{hour},14,3,2021\n" for hour in range(24))
+    level, least = read_text("level,min,hour,day,month,year\n" + rows)
+    assert (level.dt_s, level.start_time.isoformat(), least.component) == (3600, "2021-03-14T00:00:00+00:00", "min")

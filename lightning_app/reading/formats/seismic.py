@@ -18,6 +18,7 @@ from lightning_app.reading.options import Options
 from lightning_app.records import CutShort, Finding, Flag, InputError
 
 MSEED_BLOCK = re.compile(rb"[\d \0]{6}[DRQM][ \0]")
+LINES_OF_TEXT = re.compile(rb"[^\0\n]*\n")
 SMALLEST_BLOCK_BYTES = 128
 SAC_HEADER_BYTES = 632
 UNNAMED_TRACES = ("SEG2", "SEGY", "SU")
@@ -66,6 +67,9 @@ def _refusal(content: bytes, error: Exception) -> InputError:
     cause = "" if isinstance(error, TypeError) or "BytesIO" in said else f" (ObsPy: {said})"
     if MSEED_BLOCK.match(content) or content.startswith(b"Origin Time") or isinstance(error, ChksumError):
         return CutShort(f"it is cut short or damaged{cause}; {AGAIN}")
+    if 0 in content and LINES_OF_TEXT.match(content) and not re.search(rb"[\x01-\x08\x0e-\x19]", content):
+        line = content.count(b"\n", 0, content.find(0)) + 1
+        return InputError(f"it is text with zero bytes in line {line}, as a power cut leaves them; remove them")
     return InputError(
         f"it is in no known format{cause}; save its samples as CSV with the program that wrote it, or see docs/files.md"
     )

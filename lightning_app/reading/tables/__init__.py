@@ -5,4 +5,4 @@ from lightning_app.reading.tables.sources import from_array, from_pandas, from_w
 from lightning_app.reading.tables.text import from_text
 from lightning_app.reading.tables.variables import from_variables
 
-LOGGERS = (toa5, ndbc)  # each has a `SIGNATURE` that its text starts with, and `parse(text, options)`
+LOGGERS = (toa5, ndbc)  # each has a `SIGNATURE` that finds its first line, and `parse(text, options)`

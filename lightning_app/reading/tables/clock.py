@@ -35,6 +35,8 @@ def take_clock(columns: list[Column], table: Table, options: Options) -> Column 
     stamps = [column for column in columns if holds_stamps(column.cells)]
     if not stamps and len(columns) > 1 and _is_spectrum(columns):
         raise InputError("by its column names it is a spectrum, not a record; give the time series")
+    if stamps and stamps[0].cells.dtype.kind == "O" and re.match(CLOCK, stamps[0].cells.dropna().iloc[0]):
+        _check_no_plain_dates(columns)
     named = _named_as_time([column for column in columns if column not in stamps], table)
     columns[:] = [column for column in columns if column not in stamps + named]
     have_clock = bool(stamps or named)
@@ -51,6 +53,13 @@ def take_clock(columns: list[Column], table: Table, options: Options) -> Column 
         return None
     clock = unnamed[-1]
     return _counter_in_seconds(clock, options.dt_s or table.stated.dt_s) if _counts_rows(clock) else clock
+
+
+def _check_no_plain_dates(columns: list[Column]) -> None:
+    """Beside times of day, a spreadsheet's day numbers would pass for a channel, and a lost day go unnoticed."""
+    for column in columns:
+        if column.name.lower() == "date" and column.cells.dtype.kind in "iuf":
+            raise InputError("the dates are plain numbers; format them as dates, such as 2019-07-06")
 
 
 def _named_as_time(columns: list[Column], table: Table) -> list[Column]:
@@ -114,13 +123,19 @@ def _counter_in_seconds(counter: Column, dt_s: float | None) -> Column:
 
 def join_calendar(columns: list[Column]) -> None:
     """Make one column of dates of those that buoys and gauges write for the year, month, day and so on."""
-    parts = {}
-    for (part, pattern), column in zip(CALENDAR.items(), columns, strict=False):
-        if not re.fullmatch(pattern, column.name.lower()) or column.cells.dtype.kind not in "iuf":
+    parts: dict[str, Column] = {}
+    for place, (part, pattern) in enumerate(CALENDAR.items()):
+        # A short name, such as "mm" or "min", counts only in its usual place.
+        named = [column for column in columns[place : place + 1] if re.fullmatch(pattern, column.name.lower())]
+        named += [column for column in columns if column.name.lower() == part]
+        if not named or named[0].cells.dtype.kind not in "iuf":
             break
-        parts[part] = column.cells.where(column.cells.between(*(1700, 2200) if part == "year" else (0, 60)))
+        parts[part] = named[0]
     if len(parts) >= 3:
-        columns[: len(parts)] = [Column("time", "", pd.to_datetime(pd.DataFrame(parts), errors="coerce"))]
+        limits = {part: (1700, 2200) if part == "year" else (0, 60) for part in parts}
+        cells = pd.DataFrame({part: one.cells.where(one.cells.between(*limits[part])) for part, one in parts.items()})
+        others = [column for column in columns if column not in parts.values()]
+        columns[:] = [Column("time", "", pd.to_datetime(cells, errors="coerce")), *others]
 
 
 def _ticks(column: Column, table: Table) -> bool:

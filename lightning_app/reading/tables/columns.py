@@ -16,6 +16,9 @@ from lightning_app.reading.tables.table import Column, Table, numbers, samples
 from lightning_app.reading.tables.timing import timed
 from lightning_app.records import Finding, Flag, InputError, Quantity, Site, Source, option, parse_unit
 
+# Such as "1 013,5", "(0.2)" and "3.1 m". These are refused by name, where a column of other text is left out.
+MEANT_AS_A_NUMBER = r"\W*\d[\d.,' ]*\S*( [^\s\d]+)?"
+
 
 def to_channels(table: Table, options: Options) -> list[Channel]:
     """For a table of unknown layout, whose headings must be split and whose clock must be found."""
@@ -116,7 +119,7 @@ def without_words(columns: list[Column]) -> tuple[list[Column], list[Flag]]:
             cells = cells.astype("string").str.strip()
             cells = cells.mask(cells.isin(ABSENT))
             some = cells.dropna().iloc[:200]
-            if len(some) and (some.str.match(r"[^\W\d]") & ~some.str.match(STAMP.pattern)).mean() > 0.9:
+            if len(some) and (~some.str.fullmatch(MEANT_AS_A_NUMBER) & ~some.str.match(STAMP.pattern)).mean() > 0.9:
                 flags.append(left_out(f"The column {column.name or some.iloc[0]!r}", "it holds text"))
                 continue
         kept.append(replace(column, cells=cells))

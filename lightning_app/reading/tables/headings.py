@@ -122,16 +122,17 @@ def _step_s(said: re.Match[str]) -> float | None:
 def column_names(rows: Sequence[Sequence[str]], width: int) -> list[str]:
     """The names in the last row that has one for each column, joined with a row of units below them."""
     rows = [[*row, *[""] * (width - len(row))][:width] for row in rows if any(row) and not any(row[width:])]
-    if not rows or 2 * sum(map(bool, rows[-1])) < width:
+    if not rows:
         return [""] * width
     last = rows[-1]
-    bare = [cell.strip("()[] ") for cell in last]
+    bare = ["" if cell.strip("()[] ") == "-" else cell.strip("()[] ") for cell in last]  # a dash stands for no units
     pairs = list(zip(rows[-2], bare, strict=True)) if len(rows) > 1 else []
     # Below a title, a row such as "EW, NS" or "time, G" holds names, though they could be units.
     is_named = all(name for name, unit in pairs if unit) and "time" not in map(str.lower, bare)
-    if is_named and any(_is_unit(unit) or _is_time_unit(name, unit) for name, unit in pairs):
-        return [f"{name} ({unit})" if unit and not split_unit(name)[1] else name for name, unit in pairs]
-    return last
+    has_units = any(_is_unit(unit) or _is_time_unit(name, unit) for name, unit in pairs)
+    if pairs and is_named and (has_units or not any(bare)):
+        last = [f"{name} ({unit})" if unit and not split_unit(name)[1] else name for name, unit in pairs]
+    return list(last) if 2 * sum(map(bool, last)) >= width else [""] * width
 
 
 def split_unit(heading: str) -> tuple[str, str]:

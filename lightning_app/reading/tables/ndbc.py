@@ -14,7 +14,7 @@ from lightning_app.reading.tables.table import Column, Table
 from lightning_app.reading.tables.text import cells_of, lines_of
 from lightning_app.records import CutShort, InputError
 
-SIGNATURE = re.compile(r"#?YY(YY)? +MM +DD +hh ")
+SIGNATURE = re.compile(r"^#?YY(YY)? +MM +DD +hh ", re.MULTILINE)
 # Units, and the nines that mark a lost value in the archives. They differ: 99 is a direction, and 999 a pressure.
 KNOWN = {
     **dict.fromkeys(("WDIR", "WD", "DIR", "MWD", "GDR"), ("degT", 999)),

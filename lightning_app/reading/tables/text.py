@@ -10,7 +10,7 @@ from itertools import takewhile
 import numpy as np
 import pandas as pd
 
-from lightning_app.reading.channel import MAX_TITLE_LINES, Channel
+from lightning_app.reading.channel import MAX_TITLE_LINES, Channel, left_out
 from lightning_app.reading.options import Options
 from lightning_app.reading.tables.columns import to_channels
 from lightning_app.reading.tables.dialect import ABSENT, BLANKS, NUMBER, Dialect, sniff
@@ -22,6 +22,8 @@ MAX_COLUMNS = 1000
 MAX_LINE_CHARACTERS = 30 * MAX_COLUMNS
 SAMPLE_LINES = 200
 COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A)|%|//|```)")
+ROW_START = re.compile(r'[^"]*\d\s*([,;\t]|$)')  # a number ends a cell before any quotation mark
+SUMMARY = re.compile(r"(totals?|sum|mean|average|median|(max|min)(imum)?|peak|rms|std(ev)?|count):?", re.IGNORECASE)
 NO_TABLE = "it is not in a known format and holds no table of numbers; docs/files.md lists what can be read"
 
 
@@ -40,10 +42,11 @@ def from_text(text: str, options: Options, format: str = "table", row_word: str 
     dialect = sniff(sample, _last_words(lines))
     width, lead = _shape([dialect.cells(line) for line in sample])
     top = _first_data_line(lines, dialect, width, lead)
+    footer = _take_summary(lines, dialect) if lead == 0 else ()
     above = [line for line in lines[:top] if line.strip()]
     names = column_names([_heading_cells(line, dialect, width) for line in above], width)
-    cells, blank = cells_of(lines, top, dialect, width, ends_whole=text.endswith("\n"))
-    table = Table(cells, names, format, row_word, dialect.decimal, stated(above), blank)
+    cells, blank = cells_of(lines, top, dialect, width, ends_whole=text.endswith("\n") or bool(footer))
+    table = Table(cells, names, format, row_word, dialect.decimal, stated(above), blank, footer)
     if width > 1 and dialect.separator != BLANKS and format == "table" and options.blank_lines is None:
         # A row of lost samples would have its separators, so a line without any is only spacing.
         rows = ~blank
@@ -56,7 +59,19 @@ def lines_of(text: str) -> list[str]:
     lines = unicodedata.normalize("NFKC", text).replace("−", "-").removesuffix("\n").split("\n")
     if max(map(len, lines)) > MAX_LINE_CHARACTERS:
         raise InputError("a line is too long to be a table's row; put each sample on a line of its own")
+    if '"' in text:
+        _join_broken_cells(lines)
     return lines
+
+
+def _join_broken_cells(lines: list[str]) -> None:
+    """A spreadsheet quotes a cell that has line breaks. Its other lines become comments, which keeps the numbering."""
+    unpaired = [at for at, line in enumerate(lines) if line.count('"') % 2]
+    for first, last in zip(unpaired[::2], unpaired[1::2], strict=False):
+        rest = lines[first + 1 : last + 1]
+        # Two stray marks, as for inches or ditto, must not swallow the rows between them.
+        if re.search(r'(^|[,;\t])"[^"]*$', lines[first]) and not any(map(ROW_START.match, rest)):
+            lines[first : last + 1] = [" ".join([lines[first], *rest]), *"#" * len(rest)]
 
 
 def _last_words(lines: list[str]) -> str:
@@ -105,11 +120,33 @@ def _first_data_line(lines: list[str], dialect: Dialect, width: int, lead: int) 
             break
     if not data:
         raise NoTable(NO_TABLE)
-    top = data[0]
+    top = data[1] if _is_row_of_no_units(lines, data, dialect) else data[0]
     # Empty rows right above the first value may be lost samples too.
     while top and not any(dialect.cells(lines[top - 1])):
         top -= 1
     return top
+
+
+def _take_summary(lines: list[str], dialect: Dialect) -> tuple[Flag, ...]:
+    """Remove the totals and the like that a spreadsheet has below its rows, with the empty rows round them."""
+    labels: list[str] = []
+    end = len(lines)
+    for at in reversed(range(len(lines))):
+        cells = dialect.cells(lines[at])
+        if any(cells) and not SUMMARY.fullmatch(cells[0]):
+            end = at + 1
+            break
+        labels += filter(None, cells[:1])
+    if labels:
+        del lines[end:]
+    return tuple(left_out(f"The row {label!r}", "it sums up the table") for label in reversed(labels))
+
+
+def _is_row_of_no_units(lines: list[str], data: list[int], dialect: Dialect) -> bool:
+    """Whether the first row is dashes below the column names, in a table that marks no other sample with a dash."""
+    if len(data) < 2 or not data[0] or set(dialect.cells(lines[data[0]])) != {"-"}:
+        return False
+    return not any("-" in dialect.cells(line) for line in lines[data[1] : data[1] + MAX_TITLE_LINES])
 
 
 def _is_count_and_step(lines: list[str], dialect: Dialect) -> bool:
@@ -123,7 +160,7 @@ def _is_count_and_step(lines: list[str], dialect: Dialect) -> bool:
 
 
 def _heading_cells(line: str, dialect: Dialect, width: int) -> list[str]:
-    if stated([line]) != Stated():
+    if stated([line]) != Stated() or line.startswith("sep="):  # which tells Excel the separator
         return []
     line = re.sub(r"^\s*(#|%|//|```.*)(?![,;\t])", "", line)
     if dialect.separator != BLANKS:
@@ -198,4 +235,4 @@ def _unwrapped(table: Table) -> Table:
     if not (len(cells) == 1 or table.stated.count == series.size or (len(cells) > 2 and across < 0.6 * down)):
         return table
     finding = Flag(Finding.WRAPPED_LINES, {"count": values.shape[1]})
-    return replace(table, cells=pd.DataFrame(series), headings=[""], blank=None, flags=(finding,))
+    return replace(table, cells=pd.DataFrame(series), headings=[""], blank=None, flags=(*table.flags, finding))

@@ -11,10 +11,10 @@ from lightning_app.reading.tables.columns import channels_of, without_words
 from lightning_app.reading.tables.dialect import sniff
 from lightning_app.reading.tables.headings import is_value
 from lightning_app.reading.tables.table import Column, Table
-from lightning_app.reading.tables.text import SAMPLE_LINES, cells_of, lines_of
+from lightning_app.reading.tables.text import COMMENT, SAMPLE_LINES, cells_of, lines_of
 from lightning_app.records import InputError
 
-SIGNATURE = re.compile(r'"?TOA5"?[,;\t]')
+SIGNATURE = re.compile(r'^"?TOA5"?[,;\t]', re.MULTILINE)
 HEADER_LINES = 4
 NO_READING = re.compile(r'(?<=[,;\t])"?(-?INF|-7999)"?(?![^,;\t\n])')  # besides NAN; the last is of two-byte floats
 
@@ -22,7 +22,7 @@ NO_READING = re.compile(r'(?<=[,;\t])"?(-?INF|-7999)"?(?![^,;\t\n])')  # besides
 def parse(text: str, options: Options) -> list[Channel]:
     # A spreadsheet that saves the file again may change the separator, and fills each row up to the first one's width.
     lines = [line.rstrip(",;\t ") for line in lines_of(NO_READING.sub("NAN", text))]
-    written = list(islice((at for at, line in enumerate(lines) if line), SAMPLE_LINES))
+    written = list(islice((at for at, line in enumerate(lines) if line and not COMMENT.match(line)), SAMPLE_LINES))
     if len(written) <= HEADER_LINES:
         raise InputError("there are no rows below its four lines of header")
     dialect = sniff([lines[at] for at in written[HEADER_LINES:]], lines[written[1]])
@@ -34,8 +34,9 @@ def parse(text: str, options: Options) -> list[Channel]:
     columns = [
         Column(name, unit, cells[index]) for index, (name, unit) in enumerate(zip_longest(names, units, fillvalue=""))
     ]
-    clock = next((_clock(column) for column in columns if column.units == "TS"), None)
-    readings, flags = without_words([column for column in columns if column.units not in ("TS", "RN")])
+    stamps = [column for column in columns if column.units == "TS" or column.name == "TIMESTAMP"]
+    clock = next(map(_clock, stamps), None)
+    readings, flags = without_words([column for column in columns if column not in stamps and column.units != "RN"])
     return channels_of(readings, clock, table, options, flags, station="".join(logger[1:2]))
 
 
