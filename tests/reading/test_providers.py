@@ -396,7 +396,7 @@ def test_a_record_that_its_provider_distrusts_is_not_trusted(read_text, text, tr
 
 def test_start_times_that_need_thought(read_text):
     assert read_text(asa("23:58:02.7", "00:00:01"))[0].start_time == datetime(2019, 7, 29, 0, 0, 1, tzinfo=UTC)
-    assert read_text(renadic(trigger="1/1/1980 0:00:00.000"))[0].start_time is None
+    assert read_text(renadic().replace("7/28/2019", "1/1/1980"))[0].start_time is None
 
 
 def test_zero_bytes_in_a_header_do_not_make_it_binary(read_text):
