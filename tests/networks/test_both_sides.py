@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from lightning_app.networks.checkpoints import load_imputer
-from lightning_app.networks.papers import both_sides
+from lightning_app.networks.papers import both_sides, record_spectrum
 from lightning_app.networks.papers.autoregression import BlockConditional
 from lightning_app.networks.papers.predictor import Scaled
 from lightning_app.networks.papers.windowed import WindowImputer
+from lightning_app.numerics.scoring.scores import covered
 from lightning_app.records import Record, silent
 
 AR, NOISE = [1, -1.2, 0.6], 0.5
@@ -49,6 +50,7 @@ def test_the_conditional_has_the_mean_and_covariance_of_dense_algebra(samples, o
 def test_a_network_that_is_an_autoregression_gives_its_exact_posterior(monkeypatch):
     for spread in ("NOISE_SPREAD", "SCALE_SPREAD"):
         monkeypatch.setattr(both_sides, spread, 0)
+    monkeypatch.setattr(record_spectrum, "corrected", lambda network, taps, *_: taps)
     truth = signal.lfilter([NOISE], AR, np.random.default_rng(0).normal(size=600))
     lost = np.isin(np.arange(600), [20, 22, 23, *range(400, 420), 598, 599])  # far apart, so that parts are cut out
     matrix = signal.lfilter(AR, [NOISE], np.eye(600), axis=0)
@@ -61,6 +63,46 @@ def test_a_network_that_is_an_autoregression_gives_its_exact_posterior(monkeypat
         fills = both_sides.draw(Linear(2, 1, hidden=1), record, range(2000), silent).numpy()
     assert np.abs((fills.mean(axis=0) - mean) / sd).max() < 0.1
     assert np.abs((np.cov(fills.T) - covariance) / np.outer(sd, sd)).max() < 0.12
+
+
+def test_the_correction_turns_a_wrong_autoregression_into_the_records_own():
+    """The network takes the record for white noise. The coefficients' posterior has a known spread."""
+    true = [1, -0.15, 0.1]
+    series = torch.tensor(signal.lfilter([1], true, np.random.default_rng(0).normal(size=(1, 20_000))))
+    arguments = torch.ones(1, 20_000, 1).double(), series, torch.ones(20_000, dtype=torch.bool), 0
+    rngs = np.random.default_rng(1).spawn(12)
+    drawn = np.array([record_spectrum.corrected(Linear(2, 1), *arguments, [rng])[0, -1].numpy() for rng in rngs])
+    coefficients = drawn[:, ::-1] / drawn[:, -1:]
+    np.testing.assert_allclose(coefficients.mean(axis=0), np.pad(true, (0, drawn.shape[1] - 3)), atol=0.025)
+    assert coefficients[:, 1:6].std(axis=0, ddof=1).mean() == pytest.approx(20_000**-0.5, rel=0.3)
+
+
+@given(st.integers(1, 30), st.integers(1, 6), st.integers(1, 6))
+def test_two_filters_in_a_row_act_as_their_combined_taps(samples, lags, steady_lags):
+    rng = np.random.default_rng(samples)
+    shapes = (1, samples, lags), (1, steady_lags), (1, samples)
+    taps, steady, series = (torch.tensor(rng.normal(size=shape)) for shape in shapes)
+
+    def output(each):
+        return (each * record_spectrum._lagged(series, each.shape[-1])).sum(-1)[0].numpy()
+
+    expected = signal.lfilter(steady[0].numpy()[::-1], 1, output(taps))
+    np.testing.assert_allclose(output(record_spectrum._followed_by(taps, steady)), expected, atol=1e-12)
+
+
+@pytest.mark.slow
+def test_with_most_samples_lost_the_psd_band_holds_the_truth_of_high_passed_records():
+    network, held = load_imputer("dense"), []
+    for rng in np.random.default_rng(0).spawn(4):
+        truth = signal.sosfilt(signal.butter(2, [0.06, 0.3], "bandpass", output="sos"), rng.normal(size=700))
+        draws = network.impute(Record(np.where(rng.random(700) < 0.7, np.nan, truth), 0.02), range(100), 0)
+        true, *drawn = signal.welch(np.vstack([truth, draws]), nperseg=128)[1][:, :52]
+        held.append(covered(np.array(drawn), true).mean())
+    assert np.mean(held) > 0.85
+
+
+def test_a_record_shorter_than_the_window_is_completed():
+    assert np.isfinite(load_imputer("dense").impute(Record(np.array([1, np.nan, -1, 2]), 0.02), range(3), 0)).all()
 
 
 @pytest.mark.parametrize("lost", [np.s_[100:], np.s_[:1400], np.s_[2:]], ids=["end", "start", "all but two"])

@@ -4,12 +4,12 @@ A network that gives the next sample's mean and noise level is a model of the wh
 after a gap are evidence too. Round a completed record it is an autoregression that changes in time: its coefficients
 are the gradient of the mean with respect to the window. The lost samples of an autoregression are jointly Gaussian,
 and can be drawn exactly. So a chain takes turns: it linearises one realisation of the weights round its last draw,
-and draws again.
+corrects that autoregression by the record's own spectrum, and draws again.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from scipy import ndimage, special
 from torch import Tensor
 from torch.nn.functional import conv1d, pad
 
+from lightning_app.networks.papers import record_spectrum
 from lightning_app.networks.papers.autoregression import BlockConditional
 from lightning_app.networks.papers.predictor import Predictor, Scaled
 from lightning_app.records import Floats, Mask, Progress
@@ -76,7 +77,10 @@ class _Sampler:
         self.depth = (distance[places] - 1).clip(0, RAMP) / RAMP
         self.depth *= np.isinf(lower[places]) & np.isinf(upper[places])
         self.lost = places
+        in_record = np.pad(np.flatnonzero(near), (lead, 0), constant_values=-1 - lead)
+        unbroken = np.pad(in_record[lead:] - in_record[:-lead] == lead, (lead, 0))
 
+        self.unbroken = network.tensor(unbroken, torch.bool)  # where the window spans no join, and none of the lead
         self.unknown = network.tensor(unknown, torch.bool)
         self.places = network.tensor(places, torch.long)
         self.windows = network.tensor(anchors[:, None] + np.arange(-network.window, 0), torch.long)
@@ -91,9 +95,11 @@ class _Sampler:
 
     def turns(self, rngs: Sequence[np.random.Generator]) -> Iterator[BlockConditional]:
         """The chains' distributions at each turn, without end."""
-        state = self.start.expand(len(rngs), -1)
-        while True:
+        state, lost_share = self.start.expand(len(rngs), -1), self.lost.size / self.size
+        for turn in count():
             taps = self._linearised(state, self.network.masks(rngs))
+            if turn:  # the straight lines of the start are no evidence
+                taps = record_spectrum.corrected(self.network, taps, state, self.unbroken, lost_share, rngs)
             conditional = BlockConditional(taps, self.known, self.unknown, self.precision, self.pull)
             yield conditional
             # Plain noise carries a chain on. With heavy tails it would grow rougher at every turn.
@@ -144,8 +150,7 @@ class _Sampler:
         weights = torch.exp(-((torch.arange(-reach, reach + 1, device=at_anchors.device) / width) ** 2) / 2).float()
         rows = at_anchors.mT.reshape(-1, 1, at_anchors.shape[1])
         average = partial(conv1d, weight=weights.view(1, 1, -1), padding=reach)
-        total, count = average(rows), average(torch.ones_like(rows[:1]))
-        smooth = (total / count).view_as(at_anchors.mT).mT.to(self.dtype)
+        smooth = (average(rows) / average(torch.ones_like(rows[:1]))).view_as(at_anchors.mT).mT.to(self.dtype)
         return smooth[:, self.before].lerp(smooth[:, self.after], self.share_after[:, None])
 
     def _tensor(self, array: Floats) -> Tensor:
