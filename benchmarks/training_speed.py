@@ -1,105 +1,172 @@
-"""Speed of the papers' networks, as ratios measured in one run: python benchmarks/training_speed.py [--device cuda]"""
+"""Speed of the papers' networks, as ratios measured in one run: python benchmarks/training_speed.py [CHECKOUT]
+
+It runs on a GPU where CUDA is present. With the CHECKOUT of another version, the count of torch operations is set
+beside that version's.
+"""
 
 import argparse
 import itertools
 import logging
-import statistics
+import os
+import subprocess
+import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from pytorch_lightning.profilers import SimpleProfiler
+from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.loggers import CSVLogger
 from torch import nn
+from torch.utils._python_dispatch import TorchDispatchMode
 
-from lightning_app.glue.training.window_module import WindowModule, train
-from lightning_app.glue.training.windows import WindowData
-from lightning_app.networks.checkpoints import load_imputer
-from lightning_app.networks.papers.architectures import NETWORKS, BayesianLSTM
-from lightning_app.networks.papers.locked import dropout_masks
+import lightning_app as gapspec
 from lightning_app.numerics.patterns import lose
-from lightning_app.numerics.simulators import Sabetta2021
-from lightning_app.records import Record
 
-BATCH = 256
-
-
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """CPU time or, with a GPU, time on the clock."""
-    times, clock = [], time.perf_counter if torch.cuda.is_available() else time.process_time
-    for _ in range(repeats):
-        start = clock()
-        work()
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-        times.append(clock() - start)
-    return statistics.median(times)
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+WINDOW, BATCH, LARGE_BATCH = 16, 128, 4096
+WARM_UP, STEPS = 20, 50
 
 
-def step_seconds(window: int, device: str) -> tuple[float, float]:
-    """Forward, backward and Adam: the locked-mask network with its masks and ELBO, and nn.LSTM with squared error."""
-    locked = BayesianLSTM(window, 1).to(device)
-    plain, head = nn.LSTM(1, 128, 4, batch_first=True).to(device), nn.Linear(128, 1).to(device)
-    context, target = torch.randn(BATCH, window, device=device), torch.randn(BATCH, 1, device=device)
-
-    def locked_loss() -> torch.Tensor:
-        masks = dropout_masks(torch.rand(BATCH, locked.mask_count, 128, device=device), locked.dropout)
-        return locked.nll(context, masks, target).mean() + locked.kl(1) / 1e5
-
-    def plain_loss() -> torch.Tensor:
-        return nn.functional.mse_loss(head(plain(context[..., None])[0][:, -1]), target)
-
-    def timed(loss: Callable[[], torch.Tensor], model: nn.Module) -> float:
-        optimizer = torch.optim.Adam(model.parameters())
-        return seconds(lambda: (optimizer.zero_grad(), loss().backward(), optimizer.step()), repeats=11)
-
-    return timed(locked_loss, locked), timed(plain_loss, nn.ModuleList([plain, head]))
+def now() -> float:
+    """CPU time or, with a GPU, the time on the clock once it has finished."""
+    if DEVICE == "cpu":
+        return time.process_time()
+    torch.cuda.synchronize()
+    return time.perf_counter()
 
 
-def drawing_seconds(name: str, pattern: str, device: str, draws: int) -> tuple[float, float]:
-    """25 s with 30% lost: as shipped, and from the past at L = 10, which is how 0.1.0 drew."""
-    shipped, rng = load_imputer(name), np.random.default_rng(0)
+class Stopwatch(Callback):
+    def on_train_batch_end(self, trainer, *_) -> None:
+        if trainer.global_step == WARM_UP:
+            self.start = now()
+        if trainer.global_step == WARM_UP + STEPS:
+            self.step_s = (now() - self.start) / STEPS
+
+
+class OperationCount(Callback):
+    """Of a step after the warm-up, with its loading and logging, but without the ELBO's terms and the backward pass."""
+
+    def __init__(self) -> None:
+        self.total, self.counting, self.in_network = 0, False, False
+
+    def on_fit_start(self, trainer, module) -> None:
+        for owner, name in [(module.network, "nll"), (module.network, "kl"), (module, "backward")]:
+            setattr(owner, name, self._uncounted(getattr(owner, name)))
+
+    def on_train_batch_end(self, trainer, *_) -> None:
+        self.counting = WARM_UP <= trainer.global_step < WARM_UP + STEPS
+
+    def _uncounted(self, method):
+        def call(*arguments, **options):
+            self.in_network = True
+            result = method(*arguments, **options)
+            self.in_network = False
+            return result
+
+        return call
+
+
+class Counting(TorchDispatchMode):
+    def __init__(self, count: OperationCount) -> None:
+        super().__init__()
+        self.count = count
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        self.count.total += self.count.counting and not self.count.in_network
+        return operation(*args, **kwargs or {})
+
+
+class PlainLSTM(LightningModule):
+    """`nn.LSTM` of the same size, with no masks, squared error and Adam."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lstm, self.head = nn.LSTM(1, 128, 4, batch_first=True), nn.Linear(128, 1)
+
+    def training_step(self, batch, batch_idx) -> torch.Tensor:
+        outputs, _ = self.lstm(batch.context[..., None])
+        return nn.functional.mse_loss(self.head(outputs[:, -1]), batch.target)
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.parameters())
+
+
+def shipped_lstm(**settings) -> LightningModule:
+    return gapspec.WindowModule("lstm", WINDOW, dropout=0.02, predicted_noise=True, muon=True, **settings)
+
+
+def fit(module: LightningModule, callback: Callback, batch_size: int, device: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        simulator = gapspec.simulators.Sabetta2021(dt_s=0.02)
+        # Enough windows that no short last batch comes.
+        data = gapspec.WindowData(simulator, count=max(20, batch_size // 8), batch_size=batch_size, cache_dir=folder)
+        trainer = Trainer(
+            accelerator=device,
+            devices=1,
+            max_steps=WARM_UP + STEPS,
+            gradient_clip_val=1.0,
+            callbacks=[callback],
+            logger=CSVLogger(folder),
+            limit_val_batches=0,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        )
+        trainer.fit(module, data.windows("train", WINDOW, 1) if isinstance(module, PlainLSTM) else data)
+
+
+def step_ms(module: LightningModule, batch_size: int) -> float:
+    fit(module, stopwatch := Stopwatch(), batch_size, DEVICE)
+    return 1e3 * stopwatch.step_s
+
+
+def operations() -> float:
+    with Counting(count := OperationCount()):
+        fit(shipped_lstm(), count, 8, "cpu")  # the count does not depend on the batch
+    return count.total / STEPS
+
+
+def drawing_seconds(name: str, pattern: str, draws: int) -> list[float]:
+    """25 s with 30% lost: as shipped, and from the past at L = 10, as in the papers."""
+    shipped, rng = gapspec.load_imputer(name), np.random.default_rng(0)
     past = type(shipped)(10, shipped.horizon, dt_s=0.02)  # its weights play no part in the time
-    values = Sabetta2021(dt_s=0.02, scatter=False).simulate(rng).values[:1250]
-    record = Record(np.where(lose(values.size, pattern, 0.3, rng), np.nan, values), 0.02)
-    ours, theirs = (seconds(partial(each.to(device).impute, record, range(draws), 0)) for each in (shipped, past))
-    return ours, theirs
+    values = gapspec.simulators.Sabetta2021(dt_s=0.02, scatter=False).simulate(rng).values[:1250]
+    record, seconds = gapspec.Record(np.where(lose(values.size, pattern, 0.3, rng), np.nan, values), 0.02), []
+    for network in (shipped.to(DEVICE), past.to(DEVICE)):
+        start = now()
+        network.impute(record, range(draws), 0)
+        seconds.append(now() - start)
+    return seconds
 
 
-def loading_share(architecture: str, device: str) -> float:
-    """The share of an epoch that goes to fetching batches and moving them to the device."""
-    profiler = SimpleProfiler()
-    with tempfile.TemporaryDirectory() as cache:
-        data = WindowData(Sabetta2021(dt_s=0.02), count=20, batch_size=BATCH, cache_dir=Path(cache))
-        module = WindowModule(architecture)
-        train(module, data, max_epochs=1, profiler=profiler, accelerator=device)
-    spent = {name.split(".")[-1]: sum(times) for name, times in profiler.recorded_durations.items()}
-    return (spent["train_dataloader_next"] + spent["batch_to_device"]) / spent["run_training_epoch"]
+def row(measure: str, ours: float, theirs: float) -> None:
+    print(f"| {measure} | {ours:.3g} | {theirs:.3g} | {ours / theirs:.2f} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    parser.add_argument("checkout", type=Path, nargs="?")
     parser.add_argument("--draws", type=int, default=500)
+    parser.add_argument("--count", action="store_true", help="print the count of operations alone")
     options = parser.parse_args()
-    device = options.device
-    print("| Measure | Detail | Ratio |\n|---|---|---|")
-    for window in (10, 30):
-        locked, plain = step_seconds(window, device)
-        detail = f"{1e3 * locked:.0f} ms against {1e3 * plain:.0f} ms"
-        print(f"| Training step over `nn.LSTM`'s, L = {window} | {detail} | {locked / plain:.2f} |")
-    for name, pattern in itertools.product(NETWORKS, ("random", "gaps")):
-        ours, theirs = drawing_seconds(name, pattern, device, options.draws)
-        detail = f"{ours:.1f} s against {theirs:.1f} s"
-        print(
-            f"| Draws from both sides over draws from the past, `{name}`, {pattern} | {detail} | {ours / theirs:.2f} |"
-        )
-    for name in ("lstm", "dense"):
-        print(f"| Data loading over the epoch, `{name}` | batches of {BATCH} | {loading_share(name, device):.3f} |")
+    if options.count:
+        return print(operations())
+    print(f"| Measure, on {DEVICE} | Ours | The other | Ratio |\n|---|---|---|---|")
+    if options.checkout:
+        environment = os.environ | {"PYTHONPATH": str(options.checkout.resolve())}
+        theirs = subprocess.check_output([sys.executable, __file__, "--count"], env=environment, text=True)
+        row("Operations in a step outside the network, against the checkout", operations(), float(theirs.split()[-1]))
+    for batch_size in (BATCH, LARGE_BATCH) if DEVICE == "cuda" else (BATCH,):
+        ours = step_ms(shipped_lstm(), batch_size)
+        row(f"A step of {batch_size} windows in ms, against `nn.LSTM`", ours, step_ms(PlainLSTM(), batch_size))
+        if DEVICE == "cuda":
+            row("The same, against no graph", ours, step_ms(shipped_lstm(cuda_graph=False), batch_size))
+    for name, pattern in itertools.product(("lstm", "autoencoder", "tf_autoencoder", "dense"), ("random", "gaps")):
+        measure = f"Draws of `{name}` with {pattern} loss in s, against draws from the past"
+        row(measure, *drawing_seconds(name, pattern, options.draws))
 
 
 if __name__ == "__main__":

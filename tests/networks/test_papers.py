@@ -17,7 +17,11 @@ from lightning_app.networks.papers.predictor import Scaled
 from lightning_app.records import InputError, Record, silent
 
 SINE = np.sin(2 * np.pi * 2 * np.arange(300) * 0.02 + 0.3)
-WAYS = [{}, {"observation_noise": True, "gate_masks": True}, {"predicted_noise": True, "both_sides": True}]
+WAYS = [
+    {},
+    {"observation_noise": True, "gate_masks": True},
+    {"predicted_noise": True, "both_sides": True},
+]
 kinds = pytest.mark.parametrize("kind", NETWORKS)
 
 
@@ -251,7 +255,7 @@ def test_on_apples_gpus_float32_gives_the_same_draws(monkeypatch):
 
 @kinds
 @pytest.mark.parametrize("way", WAYS[1:])
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.gpu
 def test_cuda_gives_the_cpus_draws_and_gradients(kind, way):
     results = []
     for device in ("cpu", "cuda"):

@@ -371,4 +371,4 @@ def test_the_summaries_prefer_the_true_belief_and_ignore_what_is_seen():
 
 def test_orthogonalising_brings_singular_values_near_one():
     matrix = torch.randn(40, 12, generator=torch.Generator().manual_seed(0)) * torch.logspace(0, -1.5, 12)
-    assert torch.linalg.svdvals(orthogonalised(matrix)).numpy() == pytest.approx(1, abs=0.35)
+    assert torch.linalg.svdvals(orthogonalised(matrix[None])).numpy() == pytest.approx(1, abs=0.35)

@@ -103,7 +103,8 @@ def test_a_run_resumes_from_its_own_config(name):
 
 def test_todays_config_runs_old_weights_as_they_were_trained_and_refuses_to_resume_them(capsys):
     data = "--data.files quake.mseed --data.units m/s2 --data.reading.channels [HNE]"
-    run(f"predict --config dense --ckpt_path last {data} --prediction.draws 3 --prediction.figures false")
+    options = "--trainer.accelerator cpu --prediction.draws 3 --prediction.figures false"
+    run(f"predict --config dense --ckpt_path last {data} {options}")
     (path,) = Path("runs/dense/version_1").rglob("result.nc")
     fills = lightning_app.load(path).ensemble[:, east().lost]
     np.testing.assert_allclose(fills, np.load("runs/dense/version_0/fills.npy"), atol=1e-6)

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import math
 import re
 import textwrap
 import warnings
@@ -32,6 +33,7 @@ from lightning_app.glue.training.runs import (
     check_resumable,
     last_checkpoint,
 )
+from lightning_app.glue.training.windows import WindowData
 from lightning_app.networks import checkpoints
 from lightning_app.networks.papers.windowed import WindowImputer
 from lightning_app.records import InputError, spelled
@@ -127,6 +129,12 @@ class Command(LightningCLI):
             type=str | None,
             help="A shipped model's name, a weights.pt or a checkpoint: what `fit` starts from, or the others run.",
         )
+        parser.add_argument(
+            "--scale_batch",
+            type=bool,
+            default=False,
+            help="Give each device a whole batch of windows, and shorten each epoch to as many windows as before.",
+        )
         parser.add_lightning_class_args(Scoring, "scoring")
         parser.add_lightning_class_args(Prediction, "prediction")
         parser.add_lightning_class_args(ModelCheckpoint, "checkpoint")
@@ -147,9 +155,6 @@ class Command(LightningCLI):
                 options.trainer.check_val_every_n_epoch = 1  # the shipped configs validate too seldom to find a best
             if options.get("lr_scheduler") and not options.get("optimizer"):
                 raise InputError("--lr_scheduler needs --optimizer; the module's own comes with its own schedule")
-            if options.ckpt_path:
-                stored = checkpoints.read_checkpoint(options.ckpt_path)
-                check_resumable(options.ckpt_path, stored, self._parser(command).dump(options))
             return
         # A run's config.yaml names what that run started from, which gives way to what is typed.
         sources = {"weights", "ckpt_path"}
@@ -201,8 +206,13 @@ class Command(LightningCLI):
 
     def after_instantiate_classes(self) -> None:
         options = self.config_init[str(self.subcommand)]
-        if options.ckpt_path and self.trainer.is_global_zero:
-            print(f"resuming from {options.ckpt_path}")
+        if options.scale_batch and isinstance(self.datamodule, WindowData):
+            self._scale_batch(self.trainer.num_devices * self.trainer.num_nodes)
+        if options.ckpt_path:
+            settings = self._parser(self.subcommand).dump(self.config[str(self.subcommand)])
+            check_resumable(options.ckpt_path, checkpoints.read_checkpoint(options.ckpt_path), settings)
+            if self.trainer.is_global_zero:
+                print(f"resuming from {options.ckpt_path}")
         if options.weights:
             self._load(options.weights)
             if self.trainer.is_global_zero:  # a run's config.yaml names those that it started from, not its own
@@ -210,6 +220,14 @@ class Command(LightningCLI):
             options.prediction.weights = options.weights
         if self.subcommand == "predict":
             self.datamodule.setup("predict")  # so that a bad file is refused before a run's folder is made
+
+    def _scale_batch(self, devices: int) -> None:
+        """The run's config.yaml and its checkpoints get the outcome, so that it repeats on any number of devices."""
+        config = self.config[str(self.subcommand)]
+        config.scale_batch = False
+        config.data.init_args.batch_size = self.datamodule.batch_size = devices * self.datamodule.batch_size
+        if isinstance(steps := self.trainer.limit_train_batches, int):  # a float is a share of the windows
+            config.trainer.limit_train_batches = self.trainer.limit_train_batches = math.ceil(steps / devices)
 
     def _load(self, source: str) -> None:
         stored, network = checkpoints.read_checkpoint(source), self.model.network

@@ -18,6 +18,8 @@ from lightning_app.networks.imputer import Imputer
 from lightning_app.numerics.simulators import Broad, Simulator
 from lightning_app.records import InputError
 
+LOG_STEPS = 10  # training steps whose terms are logged together, since a GPU would otherwise wait for the logging
+
 
 class ImputerModule(LightningModule):
     """Holds a network, and makes checkpoints from which `load_imputer` can rebuild it.
@@ -32,6 +34,7 @@ class ImputerModule(LightningModule):
         super().__init__()
         self.network = network
         self.drawing: Drawing | None = None
+        self._unlogged: list[tuple[Tensor, Tensor, int]] = []  # training steps: nll, kl and batch size
 
     @abstractmethod
     def elbo(self, stage: str, batch: Any) -> Tensor:
@@ -47,11 +50,25 @@ class ImputerModule(LightningModule):
             batch_size: The weight of this batch in the epoch's mean.
         """
         loss = nll + kl
-        terms = {f"{stage}/nll": nll, f"{stage}/kl": kl, f"{stage}/loss": loss}
-        self.log_dict(terms, on_step=False, on_epoch=True, sync_dist=True, batch_size=batch_size)
-        if stage == "train":
-            self.log("train/step_loss", loss, prog_bar=True, batch_size=batch_size)
+        if stage != "train":
+            self._log_means(stage, nll, kl, batch_size)
+            return loss
+        self.log("train/step_loss", loss, batch_size=batch_size)
+        self._unlogged.append((nll.detach(), kl.detach(), batch_size))
+        trainer = self.trainer
+        if len(self._unlogged) == LOG_STEPS or trainer.is_last_batch or trainer.global_step + 1 == trainer.max_steps:
+            nlls, kls, sizes = zip(*self._unlogged, strict=True)
+            shares = torch.tensor(sizes, device=self.device) / sum(sizes)
+            mean_nll, mean_kl = ((torch.stack(terms) * shares).sum() for terms in (nlls, kls))
+            self._log_means(stage, mean_nll, mean_kl, sum(sizes))
+            self._unlogged.clear()
+            # Not by `prog_bar=True`, for which Lightning would wait for the device at every step.
+            trainer.progress_bar_metrics["train/step_loss"] = loss.item()
         return loss
+
+    def _log_means(self, stage: str, nll: Tensor, kl: Tensor, batch_size: int) -> None:
+        terms = {f"{stage}/nll": nll, f"{stage}/kl": kl, f"{stage}/loss": nll + kl}
+        self.log_dict(terms, on_step=False, on_epoch=True, sync_dist=True, batch_size=batch_size)
 
     def adopt(self, network: Imputer) -> None:
         """Evaluate this trained network, as it was built, in place of the one that the config describes."""

@@ -18,8 +18,8 @@ from lightning_app.writing.atomic import written_whole
 
 _SETTINGS = "gapspec_settings"  # the key of a checkpoint's config
 _TRAINING = ("model", "data", "optimizer", "lr_scheduler")
-# What may change on resuming: where things are kept, who prepares them, and the files that only `predict` reads.
-_FREE = ("cache_dir", "num_workers", "files", "dict_kwargs")
+# What may change on resuming: where things are kept, how the work is run, and the files that only `predict` reads.
+_FREE = ("cache_dir", "num_workers", "cuda_graph", "files", "dict_kwargs")
 
 
 def run_folder(trainer: Trainer) -> Path:

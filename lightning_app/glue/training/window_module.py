@@ -3,13 +3,15 @@
 import math
 from typing import Any
 
+import numpy as np
 import torch
 from pytorch_lightning import Trainer
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
+from lightning_app.glue.training.graphs import ElboTerms, GraphedElboTerms
 from lightning_app.glue.training.module import ImputerModule
-from lightning_app.glue.training.windows import WindowBatch, WindowData
+from lightning_app.glue.training.windows import MASK_STARTS, WindowBatch, WindowData
 from lightning_app.networks.checkpoints import STAMP, class_named, kind_of
 from lightning_app.networks.imputer import Imputer
 from lightning_app.networks.muon import Muon
@@ -20,6 +22,7 @@ from lightning_app.numerics.simulators import Recorded, Simulator
 from lightning_app.records import InputError
 
 WARM_UP_SHARE = 0.05
+GRAPH_DEVICE = "cuda"
 NARROW = 8  # a matrix with no more rows or columns than this takes samples in or gives them out
 
 
@@ -42,6 +45,8 @@ class WindowModule(ImputerModule):
         gate_masks: Give each gate its own masks, and mask the raw samples too.
         local_scale: Divide a record by its local RMS, and not by one RMS throughout.
         muon: Take Muon's orthogonal steps for the hidden matrices, in place of Adam's. It needs fewer.
+        cuda_graph: On a CUDA device, replay each training step as a graph, which is about three times as fast. By
+            default only the supplied networks do, since a graph freezes any branch that a network takes on its data.
     """
 
     network: WindowImputer
@@ -62,6 +67,7 @@ class WindowModule(ImputerModule):
         gate_masks: bool = False,
         local_scale: bool = True,
         muon: bool = False,
+        cuda_graph: bool | None = None,
     ) -> None:
         if not 0 < learning_rate < math.inf:
             raise InputError(f"learning_rate must be positive, not {learning_rate}")
@@ -80,6 +86,9 @@ class WindowModule(ImputerModule):
         if isinstance(architecture, type):  # a checkpoint may hold plain values only
             self.hparams["architecture"] = kind_of(architecture)
         self.muon = muon
+        self.cuda_graph = network_class in NETWORKS.values() if cuda_graph is None else cuda_graph
+        self._graphed: GraphedElboTerms | None = None
+        self._mask_pool: Tensor | None = None
         self.observation_noise = observation_noise
         self.prior_length_scale, self.learning_rate = prior_length_scale, learning_rate
 
@@ -94,6 +103,16 @@ class WindowModule(ImputerModule):
     def on_fit_start(self) -> None:
         super().on_fit_start()
         self.network.arguments["dt_s"] = self._data.split("train")[0].dt_s
+
+    def setup(self, stage: str) -> None:
+        self._mask_pool = self._graphed = None  # of an earlier run, which may have had other data or another device
+
+    def on_train_start(self) -> None:
+        if self.cuda_graph and self.device.type == GRAPH_DEVICE:
+            self._graphed = GraphedElboTerms(self.network, self.prior_length_scale)
+
+    def on_train_end(self) -> None:
+        self._graphed = None
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.network.arguments["dt_s"] = checkpoint[STAMP]["arguments"]["dt_s"]
@@ -122,17 +141,24 @@ class WindowModule(ImputerModule):
         return data
 
     def elbo(self, stage: str, batch: WindowBatch) -> Tensor:
-        network, size = self.network, len(batch.target)
-        # Masks are drawn for the whole batch, so a window's mask does not depend on the number of devices.
-        generator = torch.Generator(self.device).manual_seed(batch.seed)
-        shape = size, network.mask_count, network.hidden
-        uniform = torch.rand(shape, generator=generator, device=self.device, dtype=torch.float32)
-        mine = slice(self.global_rank, None, self.trainer.world_size)
-        masks = dropout_masks(uniform[mine], network.dropout).to(batch.context.dtype)
+        size, processes = len(batch.target), self.trainer.world_size
+        context, target, mask_starts = (part[self.global_rank :: processes] for part in batch)
+        # A replay overwrites the gradients of the one before, so they cannot be accumulated.
+        graphed = self._graphed if stage == "train" and self.trainer.accumulate_grad_batches == 1 else None
+        terms = graphed or ElboTerms(self.network, self.prior_length_scale)
+        nll, kl = terms(context, self._masks(mask_starts, context.dtype), target)
+        windows = self._data.window_count(self.network.window, self.network.horizon)
         # Scaled so that the mean over processes is the mean over windows, however unevenly they divide.
-        nll = network.nll(batch.context[mine], masks, batch.target[mine]).sum() * self.trainer.world_size / size
-        kl = network.kl(self.prior_length_scale) / self._data.window_count(network.window, network.horizon)
-        return self.log_elbo(stage, nll, kl, size)
+        return self.log_elbo(stage, nll.sum() * (processes / size), kl / windows, size)
+
+    def _masks(self, starts: Tensor, dtype: torch.dtype) -> Tensor:
+        """(row, mask_count, hidden). They depend on the data's seed, and not on the kind or number of devices."""
+        count, hidden = self.network.mask_count, self.network.hidden
+        if self._mask_pool is None:
+            uniform = np.random.default_rng(self._data.seed).random(MASK_STARTS + count * hidden, np.float32)
+            pool = dropout_masks(torch.from_numpy(uniform), self.network.dropout).to(self.device, dtype)
+            self._mask_pool = pool.as_strided((MASK_STARTS, count, hidden), (1, hidden, 1))
+        return self._mask_pool[starts]
 
 
 def _chosen(architecture: str | dict[str, Any] | type[WindowImputer]) -> tuple[type[WindowImputer], dict[str, Any]]:

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from torch import Tensor
 
 from lightning_app.glue.simulation_sets import CACHE_DIR, simulations
@@ -16,13 +19,17 @@ from lightning_app.numerics.simulators.protocol import Simulation, Simulator
 from lightning_app.reading.simulations import load_folder
 from lightning_app.records import InputError
 
+# Fresh masks would cost more than a GPU's whole step if the CPU drew them, and would differ by device if the device
+# did. So a window's masks are a stretch of one long pool of Bernoulli values, from one of this many places.
+MASK_STARTS = 2**20
+
 
 class WindowBatch(NamedTuple):
     """Windows for all processes together; each takes its own rows."""
 
     context: Tensor  # (row, L)
     target: Tensor  # (row, H)
-    seed: int  # of this batch's masks
+    mask_starts: Tensor  # (row,), where in the pool each window's masks begin
 
 
 class Windows(CountedLoader):
@@ -53,7 +60,7 @@ class Windows(CountedLoader):
         self.starts = np.concatenate(starts)
         if not self.starts.size:
             raise InputError(f"no simulation is as long as one window and horizon, {length} samples")
-        self.view = torch.as_tensor(np.concatenate(series), dtype=torch.float32).unfold(0, length, 1)
+        self.view = sliding_window_view(np.concatenate(series, dtype=np.float32), length)
         self.window, self.batch_size, self.seed, self.endless = window, batch_size, seed, endless
 
     def __len__(self) -> int:
@@ -68,10 +75,11 @@ class Windows(CountedLoader):
             sweep, index = divmod(self.served, len(self))
             if order is None or index == 0:
                 order = np.random.default_rng([self.seed, sweep]).permutation(self.starts)
-            rows = self.view[torch.as_tensor(order[index * self.batch_size :][: self.batch_size])]
-            seed = int(np.random.SeedSequence([self.seed, sweep, index + 1]).generate_state(1)[0])
+            starts = order[index * self.batch_size :][: self.batch_size]
+            rows = self.view[starts]
+            mask_starts = np.random.default_rng([self.seed, sweep, index + 1]).integers(MASK_STARTS, size=starts.size)
             self.served += 1
-            yield WindowBatch(rows[:, : self.window], rows[:, self.window :], seed)
+            yield WindowBatch(*map(torch.from_numpy, (rows[:, : self.window], rows[:, self.window :], mask_starts)))
 
 
 class WindowData(ImputerData):
@@ -83,7 +91,7 @@ class WindowData(ImputerData):
         count: How many simulations to generate.
         seed: Of the simulations, the split, the order of the windows and their masks.
         held_out_share: The share of simulations kept for validation; as many again are kept for testing.
-        batch_size: Windows in a step, over all devices together.
+        batch_size: Windows in a step, over all devices together unless the command has --scale_batch.
         cache_dir: Where generated simulations are kept. On a cluster, a folder that every node sees.
     """
 
@@ -132,7 +140,11 @@ class WindowData(ImputerData):
 
     def window_count(self, window: int, horizon: int) -> int:
         """N, the number of training windows."""
-        return sum(max(0, simulation.values.size - window - horizon + 1) for simulation in self.split("train"))
+        return int((self._training_lengths - window - horizon + 1).clip(0).sum())
+
+    @cached_property
+    def _training_lengths(self) -> NDArray[np.intp]:
+        return np.array([simulation.values.size for simulation in self.split("train")])
 
     def windows(self, split: Split, window: int, horizon: int, local_scale: bool = True) -> Windows:
         return Windows(self.split(split), window, horizon, self.batch_size, self.seed, split == "train", local_scale)

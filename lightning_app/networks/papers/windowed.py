@@ -3,6 +3,7 @@
 import copy
 import math
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -94,11 +95,12 @@ class WindowImputer(Predictor):
         The masks here have mean 1, so the paper's φ is the stored weight over p. Unmasked parameters have p = 1.
         """
         unmasked = {id(weight) for weight in self.unmasked_weights()}
-        squares = [
-            weight.square().sum() / (1 if weight.ndim == 1 or id(weight) in unmasked else 1 - self.dropout)
-            for weight in self.parameters()
-            if weight is not self.log_noise
-        ]
+        by_keep_probability = defaultdict(list)
+        for weight in self.parameters():
+            if weight is not self.log_noise:
+                keep = 1 if weight.ndim == 1 or id(weight) in unmasked else 1 - self.dropout
+                by_keep_probability[keep].append(weight.flatten())
+        squares = [torch.cat(weights).square().sum() / keep for keep, weights in by_keep_probability.items()]
         return length_scale**2 / 2 * torch.stack(squares).sum()
 
     def check_rate(self, dt_s: float) -> None:

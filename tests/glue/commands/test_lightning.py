@@ -21,7 +21,8 @@ from lightning_app.networks.checkpoints import identity, load_imputer
 from lightning_app.networks.papers.architectures import Dense
 
 PAPERS = ["lstm", "autoencoder", "tf_autoencoder", "dense"]
-SHORT = "--trainer.max_epochs 2 --trainer.limit_train_batches 3 --trainer.limit_val_batches 2"
+CPU = "--trainer.accelerator cpu"  # Lightning would take a GPU if there were one
+SHORT = f"{CPU} --trainer.max_epochs 2 --trainer.limit_train_batches 3 --trainer.limit_val_batches 2"
 SCORING = "--trainer.check_val_every_n_epoch 1 --scoring.draws 5 --scoring.figures false --scoring.records"
 # An odd batch and three validation records, so that nothing divides between two processes.
 TINY = (
@@ -53,10 +54,6 @@ class Kill(Callback):
 """
 
 
-def needs_gpus(count):
-    return pytest.mark.skipif(torch.cuda.device_count() < count, reason=f"needs {count} GPU(s)")
-
-
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     """A user's working folder, with their own simulator and a damaged record at 50 Hz."""
@@ -78,7 +75,7 @@ def run(line):
 
 def launch(line, launcher):
     """Run in two real processes, which Lightning starts or which are two torchrun nodes on loopback."""
-    command = ["-m", "lightning_app", *line.split(), "--trainer.strategy=ddp", "--trainer.accelerator=cpu"]
+    command = ["-m", "lightning_app", *line.split(), "--trainer.strategy=ddp"]
     commands = [[*command, "--trainer.devices=2"]]
     if launcher == "torchrun":
         with socket.create_server(("127.0.0.1", 0)) as free:
@@ -104,7 +101,7 @@ def weights(name, version=0):
 
 def predicting(name, source=None):
     files = "--data.files damaged.npy --data.dt_s 0.02 --prediction.figures false"
-    return f"predict --config {name} --weights {source or name} {files} --prediction.draws 7 --prediction.seed 3"
+    return f"predict --config {name} --weights {source or name} {CPU} {files} --prediction.draws 7 --prediction.seed 3"
 
 
 def ensemble(folder):
@@ -232,7 +229,11 @@ def test_classes_are_known_by_their_short_names_in_a_new_process(line, word):
 def test_only_the_same_model_and_data_resume(capsys):
     line = f"fit --config dense {SHORT} {SCORING} 0 --data.count 3 --data.simulator Kaimal --ckpt_path last"
     line += " --data.simulator.dt_s 0.25"
-    for more in ("", "--trainer.max_epochs 3", "--trainer.max_epochs 4 --data.cache_dir elsewhere"):
+    for more in (
+        "",
+        "--trainer.max_epochs 3",
+        "--trainer.max_epochs 4 --data.cache_dir other --model.cuda_graph false",
+    ):
         run(f"{line} {more}")
     assert torch.load("runs/dense/version_2/checkpoints/last.ckpt")["global_step"] == 12
     for name, value in [("data.simulator.dt_s", 0.5), ("model.hidden", 8)]:
@@ -251,7 +252,8 @@ def test_observation_noise_can_be_turned_on_for_weights_that_draw_from_the_past(
 
 def test_like_trains_for_the_record_and_prints_a_command_whose_verdict_quotes_the_coverage(capsys):
     like = "--like damaged.npy --dt 0.01 --magnitude 5 --distance 12"
-    run(f"fit {like} --config dense --data.count 3 --trainer.limit_train_batches 3 --data.simulator.vs30_m_s 300")
+    short = f"{CPU} --data.count 3 --trainer.limit_train_batches 3"
+    run(f"fit {like} --config dense {short} --data.simulator.vs30_m_s 300")
     command = capsys.readouterr().out.splitlines()[-1].strip().removeprefix("gapspec ")
     assert command.startswith("reconstruct damaged.npy --dt 0.01 --magnitude 5 --distance 12 --method runs")
     card = load_imputer("runs/dense/version_0/weights.pt").card
@@ -481,7 +483,7 @@ def test_the_multi_gpu_config_stacks_on_a_models(capsys):
     assert (trainer["strategy"], trainer["precision"], trainer["gradient_clip_val"]) == ("ddp", "bf16-mixed", 1)
 
 
-@needs_gpus(1)
+@pytest.mark.gpu
 @pytest.mark.parametrize("name", ["tf_autoencoder", "default"])
 def test_cuda_predicts_the_cpus_ensemble(name):
     for accelerator in ("cpu", "cuda"):
@@ -490,8 +492,26 @@ def test_cuda_predicts_the_cpus_ensemble(name):
     np.testing.assert_allclose(ensemble("cuda"), ensemble("cpu"), atol=0.01)
 
 
-@needs_gpus(2)
-def test_several_gpus_train_in_mixed_precision():
-    line = f"fit {TINY} --config multi_gpu --config mixed_precision"
-    subprocess.run([sys.executable, "-m", "lightning_app", *line.split()], check=True)
-    assert np.isfinite(logged("tf_autoencoder")).all()
+@pytest.mark.slow
+def test_scale_batch_gives_each_process_a_whole_batch_and_the_run_records_it(capsys):
+    line = f"fit {TINY} --scoring.records 1 --trainer.limit_train_batches 4"  # one process has no record to score
+    launch(f"{line} --config multi_gpu {CPU} --name two", "lightning")
+    config = yaml.safe_load(Path("runs/two/version_0/config.yaml").read_text())
+    assert (config["data"]["init_args"]["batch_size"], config["trainer"]["limit_train_batches"]) == (66, 2)
+    run("fit --config runs/two/version_0/config.yaml --trainer.devices 1 --trainer.strategy auto --name one")
+    torch.testing.assert_close(weights("two"), weights("one"), atol=1e-5, rtol=0)
+    assert logged("two")["val/crps"] == pytest.approx(logged("one")["val/crps"], rel=1e-4)
+    assert main(f"{line} --name two --ckpt_path last".split()) == 1
+    assert "was trained with data.batch_size 66, not 33" in capsys.readouterr().err
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("precision", ["32-true", "bf16-mixed"])
+def test_every_gpu_trains_with_a_graph_as_without_one(precision):
+    for graph in ("true", "false"):
+        line = f"fit {TINY} --config multi_gpu --trainer.precision {precision} --model.cuda_graph {graph}"
+        line += f" --name graph_{graph}"
+        printed = subprocess.check_output([sys.executable, "-m", "lightning_app", *line.split()], text=True)
+        assert "without a CUDA graph" not in printed
+    assert np.isfinite(logged("graph_true")).all()
+    assert logged("graph_true")["val/loss"] == pytest.approx(logged("graph_false")["val/loss"], rel=2e-3)

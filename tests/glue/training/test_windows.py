@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 import torch
-from pytorch_lightning import seed_everything
+from pytorch_lightning import Callback, seed_everything
 
 from lightning_app.glue.training.window_module import WindowModule, train
 from lightning_app.glue.training.windows import WindowData, Windows
@@ -51,7 +51,7 @@ def test_training_order_and_masks_change_each_epoch_and_validation_does_not(tmp_
     first, second = list(training), list(training)
     assert rows(first) != rows(second)
     assert sorted(rows(first)) == sorted(rows(second))
-    assert len({batch.seed for batch in first + second}) == 2 * len(training)
+    assert len({tuple(batch.mask_starts.tolist()) for batch in first + second}) == 2 * len(training)
     assert rows(validation) == rows(validation)
 
 
@@ -59,14 +59,33 @@ def test_each_data_point_of_each_step_gets_its_own_masks(tmp_path, monkeypatch):
     module, seen = WindowModule("dense", hidden=32, layers=2, dropout=0.5), []
     nll = module.network.nll
     monkeypatch.setattr(module.network, "nll", lambda *arguments: seen.extend(arguments[1]) or nll(*arguments))
-    train(module, WindowData(AR1(), count=5, batch_size=16, cache_dir=tmp_path), max_steps=3)
+    train(module, WindowData(AR1(), count=5, batch_size=16, cache_dir=tmp_path), accelerator="cpu", max_steps=3)
     assert len({mask.numpy().tobytes() for mask in seen}) == len(seen) == 48
+    masks = torch.stack(seen)
+    assert masks.unique().tolist() == [0, 2] and masks.mean() == pytest.approx(1, abs=0.06)
+
+
+@pytest.mark.parametrize("ending", [{"max_epochs": 1}, {"max_epochs": 1, "limit_train_batches": 13}, {"max_steps": 12}])
+def test_an_epochs_loss_is_the_mean_over_all_of_its_windows(tmp_path, ending):
+    losses, sizes = [], []
+
+    class Steps(Callback):
+        def on_train_batch_end(self, trainer, module, outputs, batch, index):
+            losses.append(outputs["loss"].item())
+            sizes.append(len(batch.target))
+
+    module, data = (
+        WindowModule("dense", hidden=4, layers=1),
+        WindowData(AR1(), count=5, batch_size=11, cache_dir=tmp_path),
+    )
+    train(module, data, accelerator="cpu", callbacks=[Steps()], **ending)
+    assert module.trainer.callback_metrics["train/loss"] == pytest.approx(np.average(losses, weights=sizes), rel=1e-6)
 
 
 def test_training_learns_a_known_autoregression_with_its_noise_and_its_rate(tmp_path):
     seed_everything(0)
     module = WindowModule("lstm", 3, hidden=16, layers=1, dropout=0.02, observation_noise=True, learning_rate=0.02)
-    network = train(module, WindowData(AR1(500), count=30, cache_dir=tmp_path), max_steps=200)
+    network = train(module, WindowData(AR1(500), count=30, cache_dir=tmp_path), accelerator="cpu", max_steps=200)
     assert network.log_noise.exp().item() == pytest.approx(0.6, rel=0.1)
     truth = AR1(4000).simulate(np.random.default_rng(99)).values
     lost = np.arange(truth.size) % 5 == 4
