@@ -191,7 +191,7 @@ class ChannelAnalysis(Measuring):
 
     @cached_property
     def epsd(self) -> EvolutionaryEstimate:
-        """The Morlet evolutionary PSD."""
+        """The evolutionary PSD, by the settings' `wavelet`."""
         return self.evaluation.evolutionary()
 
     @cached_property

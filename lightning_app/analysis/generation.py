@@ -52,8 +52,9 @@ def _source(channel: ChannelAnalysis, rows: int) -> Floats:
 
 def _motions(channel: ChannelAnalysis, source: Floats, phases: Phasors, count: int, seed: int) -> Floats:
     record, samples, distinct = channel.record, source.shape[1], source[: channel.drawn.distinct]
-    # The result's own spectrum is of all of its time, and of what the sensor measured, drift included.
-    if channel.record.acceleration_units or samples < record.values.size:
+    # The result's own spectrum is of all of its time, and of what the sensor measured, drift included. The
+    # synthesis is made for the default wavelet.
+    if record.acceleration_units or samples < record.values.size or channel.wavelet:
         spectra = [epsd(draw, record.dt_s) for draw in distinct]
         spectrum = replace(spectra[0], density=np.mean([each.density for each in spectra], axis=0))
     else:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lightning_app.numerics.ground_motion import intensity, response_spectra
+from lightning_app.numerics.spectra.mother_wavelets import mother
 from lightning_app.records import InputError, option
 
 # The measures that are given only when they are asked for, and what each needs.
@@ -31,6 +32,7 @@ class Measuring:
         lowpass_hz: Its upper corner, likewise.
         process: False measures the samples as they are, with no baseline correction, response removal or filter.
         segment_s: The PSD's segment; by default it is chosen from the record.
+        wavelet: The evolutionary PSD's, by its name in PyWavelets; by default the Morlet wavelet with ω₀ = 6.
         more_measures: Those of `CHOICES` that are wanted. Users give them as `measures`.
     """
 
@@ -40,6 +42,7 @@ class Measuring:
     lowpass_hz: float | None = None
     process: bool = True
     segment_s: float | None = None
+    wavelet: str | None = None
     more_measures: Sequence[str] = ()
 
     def __post_init__(self) -> None:
@@ -48,6 +51,7 @@ class Measuring:
         for name in ("highpass_hz", "lowpass_hz", "segment_s"):  # plain, so that they can be stored
             object.__setattr__(self, name, None if getattr(self, name) is None else float(getattr(self, name)))
         object.__setattr__(self, "more_measures", _chosen(self.more_measures))
+        mother(self.wavelet)  # refuses a bad name now, and not after the drawing
         if not self.dampings:
             raise InputError("give at least one damping, such as 0.05")
         for damping in self.dampings:

@@ -39,6 +39,7 @@ class Keywords(Reading, total=False):
     lowpass_hz: float | None
     process: bool
     segment_s: float | None
+    wavelet: str | None
 
 
 class _Series(Protocol):

@@ -46,9 +46,12 @@ def test_measures_and_spectra(monkeypatch, gaps, quantity):
         np.testing.assert_allclose(found, wanted, rtol=TOLERANCES.get(name, 0.002), err_msg=name)
 
 
-@pytest.mark.parametrize("gaps", GAPS)
-def test_the_fourier_amplitude_and_evolutionary_psd_of_any_process(monkeypatch, gaps):
-    whole, local = both_ways(monkeypatch, lambda one: (one.fourier, one.epsd), damaged(GAPS[gaps], units="Pa"))
+@pytest.mark.parametrize(
+    ("gaps", "wavelet"), [("few", None), ("throughout", None), ("few", "cmor30-1"), ("few", "cgau1"), ("few", "shan")]
+)
+def test_the_fourier_amplitude_and_evolutionary_psd_of_any_process(monkeypatch, gaps, wavelet):
+    result = replace(damaged(GAPS[gaps], units="Pa"), wavelet=wavelet)
+    whole, local = both_ways(monkeypatch, lambda one: (one.fourier, one.epsd), result)
     slow = whole[0].axes["frequency_hz"] < 0.3
     np.testing.assert_allclose(local[0].draws[:, slow], whole[0].draws[:, slow], rtol=1e-4)
     np.testing.assert_allclose(local[0].draws, whole[0].draws, rtol=0.05)

@@ -68,8 +68,9 @@ class Forms:
         return Spectrum(frequency_hz, density * self.power_gain(frequency_hz))
 
     def epsds(self) -> Iterator[EvolutionarySpectrum]:
-        signal, dt_s = self.signal, self.dt_s
-        for found in long_spectra.epsds(signal, dt_s) if signal.held is None else [wavelets.epsd(signal.held, dt_s)]:
+        signal, dt_s, wavelet = self.signal, self.dt_s, self.settings.wavelet
+        whole = None if signal.held is None else [wavelets.epsd(signal.held, dt_s, wavelet=wavelet)]
+        for found in whole or long_spectra.epsds(signal, dt_s, wavelet):
             gain = self.power_gain(found.frequency_hz).astype(found.density.dtype)[:, None]
             yield replace(found, density=found.density * gain) if self.processing.divides_spectra else found
 

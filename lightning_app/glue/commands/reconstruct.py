@@ -105,6 +105,7 @@ def _parser(command: str) -> argparse.ArgumentParser:
     more = "more of them: coherence, transfer, hv, modes, waves, turbulence"
     add("--measures", dest="more_measures", action="extend", nargs="+", metavar="NAME", help=more)
     add("--segment", dest="segment_s", type=float, metavar="S", help="of the PSD (default: from the record)")
+    add("--wavelet", metavar="NAME", help="of the evolutionary PSD: a complex one of PyWavelets, such as cmor10-1")
 
     add = parser.add_argument_group("processing", "By default the corners are chosen from the record.").add_argument
     add("--highpass", dest="highpass_hz", type=float, metavar="HZ", help="the filter's lower corner")

@@ -13,11 +13,11 @@ from scipy import fft, sparse
 from lightning_app.numerics.draws import Draws, row_slices, tiles, widened
 from lightning_app.numerics.spectra import wavelets
 from lightning_app.numerics.spectra.evolutionary import EvolutionarySpectrum
+from lightning_app.numerics.spectra.mother_wavelets import mother
 from lightning_app.numerics.spectra.stationary import in_bands, power, quotient, welch
 from lightning_app.records import Floats
 
 SLOW_PERIOD = 256  # samples; motion with a longer period is slow
-MARGIN = 4 * SLOW_PERIOD  # four standard deviations in time of the longest fast wavelet
 FRAME = 32 * SLOW_PERIOD  # has two bins in the narrowest fast band of the Fourier amplitude
 SPREAD, SPREAD_POINTS = 1.3, 7  # of a Gaussian on the coarse grid, which lets a part in a million alias
 EXACT_BINS = 2**13  # at least; a band of fewer than about 500 bins shows how far-apart gaps interfere
@@ -43,16 +43,17 @@ def band_energies(draws: Draws, dt_s: float, transform: NDArray, frequency_hz: F
     return energy
 
 
-def epsds(draws: Draws, dt_s: float) -> Iterator[EvolutionarySpectrum]:
+def epsds(draws: Draws, dt_s: float, wavelet: str | None = None) -> Iterator[EvolutionarySpectrum]:
     """A few draws at a time, as `wavelets.epsd` gives it."""
-    samples, reference = draws.reference.size, wavelets.epsd(draws.reference, dt_s)
+    samples, reference = draws.reference.size, wavelets.epsd(draws.reference, dt_s, wavelet=wavelet)
     steps = reference.time_s.size - 1
     slow = int(np.searchsorted(reference.frequency_hz, 1 / (SLOW_PERIOD * dt_s)))
-    slow_wavelets = list(wavelets.filter_bank(samples, slow))
+    slow_wavelets = list(wavelets.filter_bank(samples, wavelet, slow))
     count = slow_wavelets[-1][0] + slow_wavelets[-1][1].size
     cosines = fft.dct(draws.reference - draws.reference.mean(), norm="ortho")[:count].copy()
     fast = reference.frequency_hz.size - slow
-    excerpts = [_Excerpt(draws, dt_s, *piece, fast, steps) for piece in _pieces(draws)]
+    margin = mother(wavelet).periods * SLOW_PERIOD  # the reach of the longest fast wavelet
+    excerpts = [_Excerpt(draws, dt_s, wavelet, *piece, fast, steps) for piece in _pieces(draws, margin)]
     for rows in row_slices(len(draws), ROWS):
         some = draws.some(rows)
         change = np.sqrt(2 / samples) * _slow_change(some, count).real
@@ -64,15 +65,15 @@ def epsds(draws: Draws, dt_s: float) -> Iterator[EvolutionarySpectrum]:
         yield EvolutionarySpectrum(reference.frequency_hz, reference.time_s, density.clip(0, None, out=density))
 
 
-def _pieces(draws: Draws) -> Iterator[tuple[int, int, slice]]:
+def _pieces(draws: Draws, margin: int) -> Iterator[tuple[int, int, slice]]:
     """The start and stop of each stretch in which fast motion changes, and the samples from which that is found."""
-    near = widened(draws.varied, MARGIN)
+    near = widened(draws.varied, margin)
     for start, stop in tiles(near, wavelets.LONGEST_KEPT // 4):
         # Where a stretch has been cut in two, each part must see into the other.
-        first = max(start - MARGIN, 0) if start and near[start - 1] else start
-        last = stop + MARGIN if stop < near.size and near[stop] else stop
+        first = max(start - margin, 0) if start and near[start - 1] else start
+        last = stop + margin if stop < near.size and near[stop] else stop
         # A few round lengths share their wavelets, and transform quickly.
-        length = SLOW_PERIOD * fft.next_fast_len(-(-max(last - first, 2 * MARGIN) // SLOW_PERIOD), real=True)
+        length = SLOW_PERIOD * fft.next_fast_len(-(-max(last - first, 2 * margin) // SLOW_PERIOD), real=True)
         first = max(min(first, near.size - length), 0)
         yield start, stop, slice(first, min(first + length, near.size))
 
@@ -80,9 +81,11 @@ def _pieces(draws: Draws) -> Iterator[tuple[int, int, slice]]:
 class _Excerpt:
     """How draws change the `fast` highest wavelets' density between two samples, on the whole record's time steps."""
 
-    def __init__(self, draws: Draws, dt_s: float, start: int, stop: int, seen: slice, fast: int, steps: int) -> None:
+    def __init__(
+        self, draws: Draws, dt_s: float, wavelet: str | None, start: int, stop: int, seen: slice, fast: int, steps: int
+    ) -> None:
         samples, length = draws.reference.size, seen.stop - seen.start
-        self._dt_s, self._seen, self._fast = dt_s, seen, fast
+        self._dt_s, self._wavelet, self._seen, self._fast = dt_s, wavelet, seen, fast
         self._steps = fft.next_fast_len(max(length // 128, 8 * length * steps // samples), real=True)
         self._shared = self._density(draws.reference[None, seen])
         own_edges = (seen.start + _edges(length, self._steps)).clip(start, stop)[:, None]
@@ -99,7 +102,7 @@ class _Excerpt:
 
     def _density(self, window: Floats) -> Floats:
         cosines = fft.dct(window - window.mean(axis=-1, keepdims=True), norm="ortho")
-        highest = wavelets.kept_filter_bank(window.shape[-1])[-self._fast :]
+        highest = wavelets.kept_filter_bank(window.shape[-1], self._wavelet)[-self._fast :]
         return wavelets.band_densities(cosines, self._dt_s, highest, self._fast, self._steps)
 
 

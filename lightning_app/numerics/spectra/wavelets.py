@@ -1,4 +1,4 @@
-"""The evolutionary power spectral density, by the Morlet wavelet transform."""
+"""The evolutionary power spectral density, by the continuous wavelet transform."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -10,18 +10,18 @@ from scipy import fft
 from lightning_app.numerics.compiling import compiled
 from lightning_app.numerics.draws import complete_samples
 from lightning_app.numerics.spectra.evolutionary import EvolutionarySpectrum
+from lightning_app.numerics.spectra.mother_wavelets import Mother, mother
 from lightning_app.records import Floats, InputError
 
-OMEGA_0 = 6.0  # a wavelet's frequency over the standard deviation of its Gaussian spectrum
-VOICES = 8  # frequencies per octave
-REACH = 3.0  # standard deviations at which a wavelet's spectrum is cut; its power there is e⁻⁹ of the peak
 LONGEST_KEPT = 2**17  # samples, of a record whose wavelets are kept for the next
 
 Wavelet = tuple[int, NDArray[np.float32]]  # its first cosine index, and its gains from there
 
 
-def epsd(values: ArrayLike, dt_s: float, time_steps: int | None = None) -> EvolutionarySpectrum:
-    """One-sided Morlet evolutionary PSD of (..., time) samples about their mean, in their units squared per Hz.
+def epsd(
+    values: ArrayLike, dt_s: float, time_steps: int | None = None, wavelet: str | None = None
+) -> EvolutionarySpectrum:
+    """One-sided evolutionary PSD of (..., time) samples about their mean, in their units squared per Hz.
 
     The trapezoidal integral over frequency and time is the record's energy, Σ(x − mean)²·dt. The record is
     mirrored at its ends, so no energy leaks out of it and the coda cannot wrap round onto the first arrival.
@@ -31,6 +31,8 @@ def epsd(values: ArrayLike, dt_s: float, time_steps: int | None = None) -> Evolu
         dt_s: The time step.
         time_steps: Into how many steps the duration is cut; the density is averaged over each.
             By default 256 to 1,024, growing with the record.
+        wavelet: The name of a complex wavelet of PyWavelets, such as "cmor0.5-1" to resolve time more finely, or
+            "cmor10-1" to resolve frequency. By default the Morlet wavelet with ω₀ = 6, which is about "cmor1.8-1".
     """
     samples = complete_samples(values, dt_s)
     length = samples.shape[-1]
@@ -41,8 +43,8 @@ def epsd(values: ArrayLike, dt_s: float, time_steps: int | None = None) -> Evolu
 
     # The Fourier transform of the mirrored record is its cosine transform, at frequencies k / (2·duration).
     cosines = fft.dct(samples - samples.mean(axis=-1, keepdims=True), norm="ortho")
-    centres = centres_of(length)
-    wavelets = kept_filter_bank(length) if length <= LONGEST_KEPT else filter_bank(length)
+    centres = centres_of(length, mother(wavelet).voices)
+    wavelets = kept_filter_bank(length, wavelet) if length <= LONGEST_KEPT else filter_bank(length, wavelet)
     density = band_densities(cosines.reshape(-1, length), dt_s, wavelets, centres.size, time_steps)
     duration_s = length * dt_s
     axes = centres / (2 * duration_s), np.linspace(0, duration_s, time_steps + 1)
@@ -53,40 +55,41 @@ def usual_time_steps(length: int) -> int:
     return min(length, int(np.clip(2 ** (length // 16).bit_length() // 2, 256, 1024)))
 
 
-def centres_of(length: int) -> Floats:
+def centres_of(length: int, voices: int) -> Floats:
     """The wavelets' rising frequencies, as cosine indices. The last is the Nyquist frequency."""
-    return np.unique(np.round(length * 2.0 ** (-np.arange(VOICES * np.log2(length) + 1) / VOICES)).clip(1))
+    return np.unique(np.round(length * 2.0 ** (-np.arange(voices * np.log2(length) + 1) / voices)).clip(1))
 
 
-def filter_bank(length: int, count: int | None = None) -> Iterator[Wavelet]:
-    """The lowest `count` wavelets, or all, one at a time: together they are twelve times the record's size."""
-    centres = centres_of(length)
+def filter_bank(length: int, wavelet: str | None, count: int | None = None) -> Iterator[Wavelet]:
+    """The lowest `count` wavelets, or all, one at a time: together they are twelve times the record's size or more."""
+    shape = mother(wavelet)
+    centres = centres_of(length, shape.voices)
     weights = np.convolve(np.diff(centres), [0.5, 0.5])  # of the trapezoidal rule
     total = np.zeros(length, np.float32)
-    overlapping = slice(count and count + 2 * VOICES)
+    overlapping = centres * shape.low < centres[:count][-1] * shape.high + 1
     for centre, weight in zip(centres[overlapping], weights[overlapping], strict=True):
-        start, power = _gaussian(float(centre), length)
+        start, power = _scaled(shape, float(centre), length)
         total[start : start + power.size] += float(weight) * power
     # A tight frame: each frequency's energy is shared out among the wavelets, and none is gained or lost.
     for centre in centres[:count]:
-        start, power = _gaussian(float(centre), length)
+        start, power = _scaled(shape, float(centre), length)
         yield start, np.sqrt(power / total[start : start + power.size])
 
 
 @lru_cache(maxsize=8)
-def kept_filter_bank(length: int) -> list[Wavelet]:
-    return list(filter_bank(length))
+def kept_filter_bank(length: int, wavelet: str | None) -> list[Wavelet]:
+    return list(filter_bank(length, wavelet))
 
 
-def _gaussian(centre: float, length: int) -> Wavelet:
+def _scaled(shape: Mother, centre: float, length: int) -> Wavelet:
     """A wavelet's first index, and its power from there, which adds up to 1."""
-    spread = centre / OMEGA_0
-    start, stop = int(centre - REACH * spread + 0.5), min(int(centre + REACH * spread) + 1, length)
-    index = np.arange(start, stop, dtype=np.float32)
-    power = np.exp(-(((index - centre) / spread) ** 2))
+    start = min(max(int(centre * shape.low + 0.5), 1), length - 1)
+    stop = min(int(centre * shape.high) + 1, length)
+    frequency = np.arange(start, stop, dtype=np.float32) / centre
+    power = shape.power(frequency)
     if stop == length:  # what it would hold past the Nyquist frequency folds back below it
-        power += np.exp(-(((2 * length - index - centre) / spread) ** 2))
-    return start, power / power.sum()
+        power += shape.power(2 * length / centre - frequency)
+    return start, (power / power.sum()).astype(np.float32)
 
 
 def band_densities(cosines: Floats, dt_s: float, wavelets: Iterable[Wavelet], count: int, time_steps: int) -> Floats:

@@ -14,7 +14,8 @@ from lightning_app.analysis import ChannelAnalysis
 from lightning_app.numerics.bands import ENOUGH_DRAWS, Band
 from lightning_app.numerics.ground_motion.compatible import compatible_motions, steadied
 from lightning_app.numerics.ground_motion.response_spectra import response_spectrum
-from lightning_app.numerics.spectra.wavelets import VOICES, epsd
+from lightning_app.numerics.spectra.mother_wavelets import VOICES
+from lightning_app.numerics.spectra.wavelets import epsd
 from lightning_app.records import Floats, InputError, percent, spans
 from lightning_app.writing.atomic import written_whole
 from lightning_app.writing.figures import plots

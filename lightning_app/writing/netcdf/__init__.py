@@ -149,6 +149,7 @@ def _attributes(result: ChannelAnalysis) -> dict[str, Any]:
         "highpass_hz": result.steps.correction.highpass_hz,
         "lowpass_hz": result.steps.correction.lowpass_hz,
         "segment_s": result.evaluation.settings.segment_s,
+        "wavelet": result.wavelet,
         "settings": json.dumps({**result.given, "shared": result.shared and asdict(result.shared)}),
         "details": json.dumps(_details(record), default=np.generic.item),
         "flags": json.dumps([flag.plain() for flag in record.flags], default=np.generic.item),
