@@ -82,6 +82,12 @@ class ChannelAnalysis(Measuring):
         """`dataclasses.replace`, without building the whole draws."""
         return replace(self, **{"ensemble": self.drawn, **fields})
 
+    @property
+    def unwrapped(self) -> Self:
+        """For drawing a direction as one line that runs on through north. Any other channel is itself."""
+        drawn = self.drawn.unwrapped
+        return self if drawn is self.drawn else self.changed(record=drawn.recording.channels[0], ensemble=drawn)
+
     def of_complete(self, values: ArrayLike) -> Self:
         """The result, with these settings, of one complete version of the record: the truth, for example."""
         samples = complete_samples(values, self.record.dt_s)
@@ -120,6 +126,8 @@ class ChannelAnalysis(Measuring):
     @cached_property
     def processing(self) -> str:
         """What is done to each draw, and to zero fill, before it is measured."""
+        if self.record.is_direction:
+            return "It is a direction, so it is completed on the circle, and its spectra are of the unwrapped angle."
         if self.record.ambient:
             divided = " Its spectra are divided by the instrument's response." if self.steps.divides_spectra else ""
             return f"Each draw loses its mean, and ambient noise is not filtered.{divided}"
@@ -142,7 +150,7 @@ class ChannelAnalysis(Measuring):
     @cached_property
     def usual_segment_s(self) -> float:
         """One that holds the record's variance and resolves its peak."""
-        return segment_for(self.draw(0), self.record.dt_s)
+        return segment_for(self.unwrapped.draw(0), self.record.dt_s)
 
     @cached_property
     def evaluation(self) -> Evaluation:

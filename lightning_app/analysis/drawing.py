@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lightning_app.analysis.ensemble import check_draws, check_size
+from lightning_app.analysis.modelled import Modelled
 from lightning_app.networks import checkpoints
 from lightning_app.numerics.scoring.simple_fills import linear_fill
 from lightning_app.records import Floats, InputError, Progress, Recording, option, silent
@@ -113,9 +114,10 @@ class Drawing:
         if not any(record.lost.any() for record in recording):
             progress(1.0)
             return [np.empty((len(draws), 0)) for _ in recording]
-        fills = self.network.fill(recording, draws, self.seed, progress)
-        floors = (record.floor for record in recording)
-        return [values if floor is None else values.clip(floor) for values, floor in zip(fills, floors, strict=True)]
+        channels = [Modelled(record) for record in recording]
+        modelled = replace(recording, channels=tuple(channel.record for channel in channels))
+        fills = self.network.fill(modelled, draws, self.seed, progress)
+        return [channel.restored(values) for channel, values in zip(channels, fills, strict=True)]
 
 
 @lru_cache(maxsize=8)

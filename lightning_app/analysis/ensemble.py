@@ -10,6 +10,7 @@ import numpy as np
 from lightning_app.numerics.bands import Band, band
 from lightning_app.numerics.draws import CHUNK_SAMPLES, Draws, with_fills
 from lightning_app.numerics.scoring.simple_fills import zero_fill
+from lightning_app.numerics.unwrapping import unwrapped, unwrapped_fills
 from lightning_app.records import MAX_VALUES, Floats, InputError, Record, Recording, option
 
 MAX_DRAWS = 10_000
@@ -54,6 +55,20 @@ class Ensemble:
         channels = tuple(record.in_window() for record in self.recording)
         return replace(self, recording=replace(self.recording, channels=channels), fills=tuple(fills))
 
+    @cached_property
+    def unwrapped(self) -> Self:
+        """With each direction as an ordinary series, for spectra and figures. Other channels are as they were."""
+        if not any(record.circle for record in self.recording):
+            return self
+        fills = [
+            unwrapped_fills(its_fills, record.values, record.lost, record.circle)
+            if record.circle and its_fills.size
+            else its_fills
+            for record, its_fills in zip(self.recording, self.fills, strict=True)
+        ]
+        channels = tuple(map(unwrapped_record, self.recording))
+        return replace(self, recording=replace(self.recording, channels=channels), fills=tuple(fills))
+
     def draws(self, rows: slice = slice(None), channel: int = 0) -> Floats:
         """Some whole draws (draw, time) of one channel."""
         record, fills = self.recording.channels[channel], self.fills[channel][rows]
@@ -81,10 +96,14 @@ class Ensemble:
         return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
     def waveform(self, channel: int = 0) -> Band:
-        """(time,) median and 95% band, which is the record itself where it was observed."""
-        edges, fills = np.tile(self.recording.channels[channel].values, (3, 1)), self.fills[channel]
+        """(time,) median and 95% band, which is the record itself where it was observed.
+
+        A direction's median lies on its circle, and the edges below and above that, as in -4°, 2° and 8°.
+        """
+        record, fills = self.recording.channels[channel], self.fills[channel]
+        edges, gathered = np.tile(record.values, (3, 1)), record.circle.gathered if record.circle else np.asarray
         for columns in np.array_split(np.arange(fills.shape[1]), 1 + fills.size // CHUNK_SAMPLES):
-            edges[:, self._lost[channel][columns]] = band(fills[:, columns])
+            edges[:, self._lost[channel][columns]] = band(gathered(fills[:, columns]))
         return Band(*edges)
 
     @cached_property
@@ -95,6 +114,12 @@ class Ensemble:
     @cached_property
     def _lost(self) -> list[np.ndarray]:
         return [np.flatnonzero(record.lost) for record in self.recording]
+
+
+def unwrapped_record(record: Record) -> Record:
+    if not record.circle:
+        return record
+    return replace(record, values=unwrapped(record.values, record.circle), floor=None, unwrapped_from=record.circle)
 
 
 def check_draws(draws: int, seed: int) -> None:

@@ -45,7 +45,7 @@ def generate(result: ChannelAnalysis | Sequence[ChannelAnalysis], count: int = 2
 
 def _source(channel: ChannelAnalysis, rows: int) -> Floats:
     """The first draws, as the quantity that is generated."""
-    draws = channel.drawn.draws(slice(min(rows, channel.drawn.distinct)))
+    draws = channel.drawn.unwrapped.draws(slice(min(rows, channel.drawn.distinct)))
     source = channel.acceleration(draws) if channel.record.acceleration_units else draws
     return np.broadcast_to(source, (rows, source.shape[1]))
 
@@ -61,5 +61,6 @@ def _motions(channel: ChannelAnalysis, source: Floats, phases: Phasors, count: i
         spectrum = channel.epsd.spectrum
     size = (samples, record.dt_s, count, seed)
     if channel.record.acceleration_units is None:
-        return compatible_motions(steadied(spectrum), *size, phases=phases) + source.mean()
+        motions = compatible_motions(steadied(spectrum), *size, phases=phases) + source.mean()
+        return record.circle.wrapped(motions) if record.circle else motions
     return compatible_motions(spectrum, *size, distinct, phases=phases)

@@ -5,10 +5,12 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from lightning_app.numerics.damage import find_damage
+from lightning_app.numerics.damage import Origin, find_damage
+from lightning_app.numerics.unwrapping import unwrapped
 from lightning_app.reading.channel import Channel, Positions
 from lightning_app.reading.options import Options
 from lightning_app.records import MAX_SAMPLES, Finding, Flag, Floats, InputError
+from lightning_app.records.angles import circle_of
 
 # In steps of the grid.
 REACH = 0.75  # a grid point further than this from every sample is lost; one absent row leaves 1, less its jitter
@@ -59,11 +61,19 @@ def resampled(places: Floats, values: Floats, points: Positions) -> Floats:
     return np.where(wanted, _flats_kept(result, points, places, values), np.nan)
 
 
-def undamaged(values: Floats, options: Options) -> Floats:
+def on_grid(places: Floats, values: Floats, points: Positions, options: Options, origin: Origin) -> Floats:
+    """`resampled`, without the damage. A direction's curve goes through north, and not the long way round."""
+    values = _undamaged(values, options, origin)
+    if circle := circle_of(values, origin.units, origin.name):
+        return circle.wrapped(resampled(places, unwrapped(values, circle), points))
+    return resampled(places, values, points)
+
+
+def _undamaged(values: Floats, options: Options, origin: Origin) -> Floats:
     """A curve through a marker, a spike or a fill would smear it into its neighbours, where nothing could find it."""
     marked = [] if options.fill_value is None else [options.fill_value]
     values = np.where(np.isinf(values) | np.isin(values, marked), np.nan, values)
-    return np.where(np.isnan(find_damage(values).values), np.nan, values) if options.detect else values
+    return np.where(np.isnan(find_damage(values, origin=origin).values), np.nan, values) if options.detect else values
 
 
 def _thinned(places: Floats, values: Floats) -> tuple[Floats, Floats]:

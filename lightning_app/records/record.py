@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from lightning_app.records.angles import Circle, circle_of
 from lightning_app.records.arrays import Floats, Mask
 from lightning_app.records.codes import Fault, Finding, Limit, Loss
 from lightning_app.records.errors import InputError, option
@@ -60,6 +61,7 @@ class Record(Described):
         clip_slope_per_s: How fast both rails rise from `clip` at the first sample, as after clipping and then
             detrending. `rails` gives them at every sample.
         window: Where its event lies, once a reconstruction has found that.
+        unwrapped_from: The circle of a direction that has been made to run on through north, as an ordinary series.
         metadata: The event, site, sensor and source as one flat mapping. One that is given sets them.
     """
 
@@ -75,6 +77,7 @@ class Record(Described):
     floor: float | None = None
     clip_slope_per_s: float = 0.0
     window: Window | None = None
+    unwrapped_from: Circle | None = None
     metadata: MetadataField = MetadataField()  # noqa: RUF009 (a descriptor)
 
     def __post_init__(self) -> None:
@@ -106,6 +109,16 @@ class Record(Described):
     def response(self) -> Response | None:
         return self.sensor.response
 
+    @cached_property
+    def circle(self) -> Circle | None:
+        """The values that it takes if it is a direction, such as a wind's; None for any other channel."""
+        is_linear = self.quantity != "unknown" or self.clip or self.unwrapped_from
+        return None if is_linear else circle_of(self.values, self.units, self.component)
+
+    @property
+    def is_direction(self) -> bool:
+        return bool(self.circle or self.unwrapped_from)
+
     @property
     def ambient(self) -> bool:
         """Whether a reconstruction has found it to be a seismic sensor's steady noise."""
@@ -123,7 +136,7 @@ class Record(Described):
         unstated = self.units == "unknown" and self.quantity in ("acceleration", "unknown")
         if self.seismic:
             return SI_UNITS["acceleration"]
-        ruled_out = self.faults or self.ambient or self.dt_s > SLOWEST_ACCELEROGRAM_DT_S
+        ruled_out = self.faults or self.ambient or self.dt_s > SLOWEST_ACCELEROGRAM_DT_S or self.is_direction
         return self.units if unstated and not ruled_out else None
 
     @property

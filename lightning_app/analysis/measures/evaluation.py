@@ -10,7 +10,7 @@ import numpy as np
 from lightning_app.analysis.ensemble import Ensemble
 from lightning_app.analysis.measures.estimates import Estimate, EvolutionaryEstimate
 from lightning_app.analysis.measures.forms import Forms
-from lightning_app.analysis.measures.registry import MEASURES, Curve, Measure, Scope, density_units
+from lightning_app.analysis.measures.registry import ANGLES, MEASURES, Curve, Measure, Scope, density_units
 from lightning_app.analysis.processing.limits import Usable
 from lightning_app.analysis.processing.steps import Processing, in_spectral_band, usable_band_hz
 from lightning_app.analysis.settings import Measuring
@@ -31,7 +31,8 @@ class Evaluation:
     def __init__(
         self, ensemble: Ensemble, settings: Measuring, processings: Sequence[Processing], usable: Usable, scope: Scope
     ) -> None:
-        self.ensemble, self.settings, self.processings, self.usable = ensemble, settings, processings, usable
+        self.recorded, self.ensemble = ensemble, ensemble.unwrapped
+        self.settings, self.processings, self.usable = settings, processings, usable
         self.measures = {
             name: measure
             for name, measure in MEASURES.items()
@@ -83,9 +84,8 @@ class Evaluation:
         for measure in (measure for measure in measures if measure.name in chunks[0]):
             units = measure.units if isinstance(measure.units, str) else measure.units(*ensemble.recording)
             values = np.concatenate([chunk[measure.name].values for chunk in chunks])
-            if measure.name == "phase":  # within half a turn of their mean, or an interval could run the long way round
-                centre = np.angle(np.exp(1j * np.radians(values)).mean(axis=0), deg=True)
-                values = centre + (values - centre + 180) % 360 - 180
+            if measure.name in ANGLES:
+                values = ANGLES[measure.name].gathered(values)
             axes = chunks[0][measure.name].axes
             draws, usable = _for_all_draws(values, ensemble), self._usable(measure, axes)
             estimates[measure.name] = Estimate(measure.label, units, draws, values[-1], axes, usable)
@@ -107,7 +107,7 @@ class Evaluation:
             return np.array(values, dtype=float)
 
         measure = Measure("applied", getattr(function, "__name__", "function"), "", of_each)
-        return self._estimates([measure], self.ensemble, self.processings, built=True)["applied"]
+        return self._estimates([measure], self.recorded, self.processings, built=True)["applied"]
 
     def evolutionary(self) -> EvolutionaryEstimate:
         """The first channel's evolutionary PSD. Every draw's would not fit in memory, so it is no `Measure`."""

@@ -14,6 +14,7 @@ from lightning_app.numerics.ground_motion.response_spectra import response_spect
 from lightning_app.numerics.spectra import cross, fourier_amplitude, stationary, steady
 from lightning_app.numerics.spectra.fourier import effective_amplitude
 from lightning_app.records import Floats, Record
+from lightning_app.records.angles import COMPASS, SIGNED_DEGREES
 
 Scope = Literal["channel", "horizontals", "pair", "components", "recording"]
 
@@ -165,12 +166,26 @@ def _turbulence(forms: Forms) -> Floats:
     return steady.turbulence_intensity(forms.recorded)
 
 
+def _direction(forms: Forms) -> dict[str, Floats]:
+    assert forms.record.unwrapped_from
+    mean_deg, spread_deg = steady.direction_and_spread_deg(forms.recorded, forms.record.unwrapped_from.turn)
+    return {"mean_direction": mean_deg, "direction_spread": spread_deg}
+
+
+def _is_direction(record: Record) -> bool:
+    return _is_sound(record) and record.is_direction
+
+
+def _is_linear(record: Record) -> bool:
+    return _is_sound(record) and not record.is_direction
+
+
 def _is_sound(record: Record) -> bool:
     return not record.faults
 
 
 def _is_speed(record: Record) -> bool:
-    return _is_sound(record) and abs(np.nanmean(record.values)) > np.nanstd(record.values)
+    return _is_linear(record) and abs(np.nanmean(record.values)) > np.nanstd(record.values)
 
 
 def _given(function: Callable, scope: Scope, applies: Callable, choice: str, **about: tuple) -> dict[str, Measure]:
@@ -197,12 +212,15 @@ _MODES = {f"mode_{number}": (f"Mode {number}", "Hz") for number in range(1, stea
 _WAVES = {"hm0": ("Hm0", _in("{}")), "tp": ("Tp", "s"), "tz": ("Tz", "s"), "m0": ("Moment m0", _in("({})^2"))}
 _WAVES |= {"m1": ("Moment m1", _in("({})^2*Hz")), "m2": ("Moment m2", _in("({})^2*Hz^2"))}
 _TRANSFER = {"gain": ("Transfer gain", _gain_units), "phase": ("Transfer phase", "deg")}
+_DIRECTION = {"mean_direction": ("Mean direction", "deg"), "direction_spread": ("Spread of direction", "deg")}
 
+ANGLES = {"phase": SIGNED_DEGREES, "mean_direction": COMPASS}  # the measures whose intervals are taken on a circle
 MEASURES = {
     **_given(_intensity, "channel", _is_seismic, "", **intensity.MEASURES),
     **_given(_psa, "channel", _psa_units, "", psa=("PSA", _psa_units)),
     **_given(_psd, "channel", bool, "", psd=("PSD", density_units)),
     **_given(_fourier, "channel", bool, "", fourier=("Fourier amplitude", _fourier_units)),
+    **_given(_direction, "channel", _is_direction, "", **_DIRECTION),
     **_given(_rotd, "horizontals", _is_seismic, "", **_ROTD),
     **_given(_rotd_peaks, "horizontals", _is_seismic, "", **_ROTD_PEAKS),
     **_given(_eas, "horizontals", _is_seismic, "", eas=("Effective amplitude spectrum", "m/s")),
@@ -210,6 +228,6 @@ MEASURES = {
     **_given(_relation, "pair", _is_sound, "transfer", **_TRANSFER),
     **_given(_hv, "components", _is_sound, "hv", **_HV),
     **_given(_modes, "channel", _is_sound, "modes", **_MODES),
-    **_given(_waves, "channel", _is_sound, "waves", **_WAVES),
+    **_given(_waves, "channel", _is_linear, "waves", **_WAVES),
     **_given(_turbulence, "channel", _is_speed, "turbulence", turbulence=("Turbulence intensity", "1")),
 }

@@ -44,7 +44,10 @@ class Unseen:
             barred = np.asarray(POORLY)
         if self.peak_s and "period_s" in estimate.axes:  # an oscillator that swings within the gap follows its peak
             barred = barred | (estimate.axes["period_s"] <= np.clip(2 * self.peak_s, *FOLLOWING_PERIODS_S))
-        levels = grade(estimate.band, WELL_BESIDE_A_PEAK if self.peak_s else WELL)
+        interval = estimate.band
+        if name == "mean_direction":  # which has no size of its own; an error of a tenth of a radian is one of 10%
+            interval = Band(*(1 + np.radians(edge - interval.median) for edge in interval))
+        levels = grade(interval, WELL_BESIDE_A_PEAK if self.peak_s else WELL)
         return np.where(estimate.usable, np.maximum(levels, barred), NOT_USABLE)
 
 

@@ -114,7 +114,7 @@ def judge(evaluation: Evaluation, on_the_method: Sequence[Flag] = ()) -> Verdict
     (processing,), (record,) = evaluation.processings, evaluation.ensemble.recording
     first_draw, energy, variance = _moments(evaluation.ensemble, processing)
     first, last = np.searchsorted(np.cumsum(energy), np.multiply([0.05, 0.95], energy.sum())).tolist()
-    transient = last - first < STEADY_SHARE * energy.size and not record.ambient
+    transient = last - first < STEADY_SHARE * energy.size and not (record.ambient or record.is_direction)
     shakes = record.quantity != "unknown" and not record.ambient
     has_phase = shakes or (transient and record.acceleration_units is not None)
     strong_s = (first * record.dt_s, last * record.dt_s) if has_phase else None
@@ -124,7 +124,7 @@ def judge(evaluation: Evaluation, on_the_method: Sequence[Flag] = ()) -> Verdict
     # A steady process has its largest values everywhere, and no one of them carries its measures.
     has_peak = transient or record.seismic
     peaks = hazards.on_peaks(first_draw, record.lost & has_peak, record.dt_s)
-    onsets = hazards.on_onsets(first_draw, record.missing)
+    onsets = hazards.on_onsets(first_draw, record.missing & (not record.is_direction))
     unseen = Unseen(float(np.diff(peaks).max(initial=0) * record.dt_s), bool(len(onsets)), _refiltered(processing))
     if record.faults or not record.lost.any():
         graded = Grading("unreliable") if record.faults else undamaged(evaluation.usable)
@@ -136,7 +136,7 @@ def judge(evaluation: Evaluation, on_the_method: Sequence[Flag] = ()) -> Verdict
         cautions += _on_events(first_draw, record)
     if transient and record.seismic and not (record.window or evaluation.usable.longest_s == 0):
         cautions += _on_ends(first_draw, record)
-    if record.units in ("unknown", "counts") and not record.ambient:
+    if record.units in ("unknown", "counts") and not (record.ambient or record.is_direction):
         remedy = "inventory" if record.units == "counts" else "units"
         cautions.append(Flag(Caution.NO_UNITS, {"units": record.units, "remedy": remedy}))
     return Verdict(

@@ -11,6 +11,7 @@ from lightning_app.analysis.drawing import Drawing
 from lightning_app.analysis.ensemble import Ensemble
 from lightning_app.numerics.ground_motion.response_spectra import response_spectrum
 from lightning_app.numerics.spectra import Spectrum, psd, usual_segment_s
+from lightning_app.numerics.unwrapping import unwrapped
 from lightning_app.records import Floats, InputError, Mask, Progress, Record, Recording, silent
 
 TOP_SHARE_OF_NYQUIST = 0.8  # where a recorder's filter sets in; the paper stops at 20 Hz, on records at 50 Hz
@@ -58,6 +59,9 @@ class Trial:
     @cached_property
     def samples(self) -> Compared:
         """The hidden ones. Draws are cut at the truth's clipping levels, beyond which nothing is known."""
+        if circle := self.truth.circle:
+            draws = circle.gathered(self.fills[:, self.hidden[self.damaged.lost]])
+            return Compared(draws, circle.near(self.truth.values[self.hidden], np.median(draws, axis=0)))
         rails = [rail[self.hidden] for rail in self.truth.rails]
         draws = self.fills[:, self.hidden[self.damaged.lost]]
         return Compared(draws.clip(*rails), self.truth.values[self.hidden].clip(*rails))
@@ -82,7 +86,7 @@ class Trial:
 
         Draws that ignore how the channels move together get these wrong, however good each channel's own may be.
         """
-        mine, theirs = (trial._records / trial.truth.values.std() for trial in (self, other))
+        mine, theirs = (records / records[0].std() for records in (self._records, other._records))
         densities = [_scored_psd(mine + sign * theirs, self.truth.dt_s).density for sign in (1, -1)]
         return Compared.of_rows(_decibels(np.hstack(densities)))
 
@@ -97,6 +101,8 @@ class Trial:
     @property
     def _records(self) -> Floats:
         """The truth, and then each draw."""
+        if circle := self.truth.circle:
+            return np.array([unwrapped(row, circle) for row in (self.truth.values, *self.ensemble)])
         return np.vstack([self.truth.values, self.ensemble])
 
 

@@ -14,7 +14,6 @@ SMALL_PART = 1 / 4  # the most that a stall is of the range, and that a dead ban
 CENTRED = 0.1  # of the range: a median this near its middle is that of a swing, since speeds are skewed
 LOW_QUANTILE = 0.4  # calms come among the low readings, where a fill comes anywhere
 FEWEST_FOR_A_FLOOR, FEWEST_CALMS = 30, 10  # samples: fewer are all positive, or tie at their least, by chance
-NEAR_NORTH_DEG, HALF_TURN_DEG = 30, (120, 240)  # a compass leaps from one side of north to the other, and seldom about
 
 
 @dataclass(frozen=True)
@@ -85,13 +84,3 @@ def floor_of(observed: Floats) -> float | None:
     on_next_level = int(np.count_nonzero(observed == observed[~lowest].min()))
     has_calms = lowest.sum() > max(FEWEST_CALMS, 2 * on_next_level)
     return float(observed.min()) if has_calms else 0.0
-
-
-def is_direction(values: Floats) -> bool:
-    """Whether the values are degrees on a compass, whose leaps through north look like damage of every kind."""
-    if not (0 <= values.min() < NEAR_NORTH_DEG and 0 <= 360 - values.max() < NEAR_NORTH_DEG):
-        return False
-    steps = np.abs(np.diff(values))
-    through_north = np.count_nonzero(steps > 360 - 2 * NEAR_NORTH_DEG)
-    half_turns = np.count_nonzero((steps > HALF_TURN_DEG[0]) & (steps < HALF_TURN_DEG[1]))
-    return int(through_north) > max(1, int(half_turns))

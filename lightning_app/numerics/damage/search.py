@@ -11,10 +11,12 @@ from lightning_app.numerics.damage.fills import constant_fills, lulls, padding, 
 from lightning_app.numerics.damage.filtered_clipping import filtered_clipping_level
 from lightning_app.numerics.damage.outliers import bursts, markers
 from lightning_app.numerics.damage.overflow import wrapped_round
-from lightning_app.numerics.damage.resting import Rest, find_rest, is_direction
+from lightning_app.numerics.damage.resting import Rest, find_rest
 from lightning_app.numerics.damage.saturation import Transient
 from lightning_app.numerics.damage.slopes import sloping_rails
+from lightning_app.numerics.unwrapping import unwrapped
 from lightning_app.records import Fault, Flag, Floats, Loss, Mask, Quantity, spans
+from lightning_app.records.angles import circle_of
 
 FEWEST_SAMPLES = 10  # in which a pattern can be told from chance
 SHORTEST_RESAMPLED_FILL = 50  # samples; interpolation draws a chance repeat out to tens of them
@@ -33,6 +35,7 @@ class Origin:
         corrected: Whether their provider filtered them.
         resampled: Whether they were interpolated between uneven times, which draws out every chance repeat.
         traced: Whether they were traced from film, in straight lines or in a scanner's stairs, which are no fills.
+        units, name: The channel's, which may say that it is a direction.
     """
 
     dt_s: float = 1.0
@@ -41,6 +44,8 @@ class Origin:
     corrected: bool = False
     resampled: bool = False
     traced: bool = False
+    units: str = "unknown"
+    name: str = ""
 
 
 @dataclass(eq=False)
@@ -102,7 +107,12 @@ def find_damage(values: Floats, rails: Clip | None = None, origin: Origin | None
     is_digitised_motion = origin.raw and origin.quantity != "unknown"
     if is_digitised_motion and damage.observed.size >= FEWEST_SAMPLES and not _varies(damage.observed):
         damage.fault = Flag(Fault.DEAD)
-    if not _varies(damage.observed) or (origin.quantity == "unknown" and is_direction(damage.observed)):
+    if not _varies(damage.observed):
+        return damage
+    if origin.quantity == "unknown" and (circle := circle_of(damage.observed, origin.units, origin.name)):
+        # Leaps through north look like damage of every kind, and a vane stands still in a calm.
+        filled, _ = constant_fills(unwrapped(damage.observed, circle), None)
+        damage.lose(Loss.ZERO_FILL, damage.placed(filled & (damage.observed == 0)))
         return damage
     damage.lose(Loss.PADDING, damage.placed(padding(damage.observed, origin.raw)))
     overflowed = _lose_garbage(damage, origin)

@@ -34,6 +34,8 @@ class Hiding:
             return f"{record.component} is unreliable, so it has no draws to check. {record.faults[0]}"
         if np.unique(record.values[~record.lost]).size < 2:
             return f"{record.component} has no varying observed samples to check on"
+        if self.pattern == "clip" and record.circle:
+            return f"{record.component} is a direction, which cannot clip; choose the pattern random or gaps"
         if self.pattern == "alike" and not record.missing.any():
             return f"{record.component} has no missing samples to mimic; choose the pattern random, gaps or clip"
         return ""

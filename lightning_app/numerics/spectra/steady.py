@@ -33,6 +33,16 @@ def turbulence_intensity(speed: ArrayLike | Draws) -> Floats:
     return quotient(np.sqrt(variance), np.abs(centre + offset), otherwise=np.nan)
 
 
+def direction_and_spread_deg(angles: ArrayLike | Draws, turn: float = 360.0) -> tuple[Floats, Floats]:
+    """Of (..., time) angles: where their mean unit vector points, and Yamartino's standard deviation about that."""
+    draws = as_draws(angles, dt_s=1.0)
+    east = draws.total(lambda values: np.sin(2 * np.pi / turn * values)) / draws.reference.size
+    north = draws.total(lambda values: np.cos(2 * np.pi / turn * values)) / draws.reference.size
+    lack = np.sqrt(np.maximum(1 - east**2 - north**2, 0))
+    spread = np.arcsin(lack) * (1 + (2 / np.sqrt(3) - 1) * lack**3)
+    return np.degrees(np.arctan2(east, north)) % 360, np.degrees(spread)
+
+
 def modal_frequencies(values: ArrayLike | Draws, dt_s: float, example: Floats | None = None) -> Floats:
     """(..., mode) natural frequencies of a structure under broad excitation, in Hz and rising; there may be none.
 

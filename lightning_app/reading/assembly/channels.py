@@ -77,7 +77,7 @@ def _time_step_s(channel: Channel, options: Options) -> float:
 
 def _record(channel: Channel, grid: Grid, dt_s: float, name: str, options: Options) -> Record:
     unit, quantity = _unit(channel, options)
-    damage = damage_in(channel, quantity, grid, dt_s, options)
+    damage = damage_in(channel, unit.label, quantity, grid, dt_s, options)
     flags = damage_flags(damage, grid, dt_s, options.fill_value)
     if channel.gain_changes:
         damage = _at_one_gain(damage, grid, channel.gain_changes, demeaned=quantity != "unknown")

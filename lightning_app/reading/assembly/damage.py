@@ -12,7 +12,7 @@ from lightning_app.reading.options import Options, sample_at
 from lightning_app.records import COUNTS, Code, Finding, Flag, InputError, Loss, Mask, Quantity, Record, option
 
 
-def damage_in(channel: Channel, quantity: Quantity, grid: Grid, dt_s: float, options: Options) -> Damage:
+def damage_in(channel: Channel, units: str, quantity: Quantity, grid: Grid, dt_s: float, options: Options) -> Damage:
     """What the user marks as lost, and then what detection finds in the rest."""
     by_hand = np.zeros(grid.values.size, bool)
     for from_s, to_s in options.missing:
@@ -38,7 +38,9 @@ def damage_in(channel: Channel, quantity: Quantity, grid: Grid, dt_s: float, opt
     rails = None if options.clip is None else (float(options.clip[0]), float(options.clip[1]))
     raw = channel.digitiser_counts or channel.unit == COUNTS or channel.source.raw
     corrected = channel.source.corrected
-    origin = Origin(dt_s, quantity, raw and not corrected, corrected, channel.resampled, channel.traced)
+    origin = Origin(
+        dt_s, quantity, raw and not corrected, corrected, channel.resampled, channel.traced, units, channel.component
+    )
     found = find_damage(values, rails, origin) if options.detect else Damage(values, rails)
     return replace(found, causes=causes | found.causes)
 
@@ -72,6 +74,6 @@ def with_limits(record: Record, damage: Damage, offset: float, scale: float) -> 
     if damage.transient:
         record = replace(record, sensor=replace(record.sensor, transient_below_hz=damage.transient.below_hz))
     open_below = record.clip is None or record.clip[0] == -np.inf
-    if record.quantity == "unknown" and record.units != COUNTS.label and open_below:
+    if record.quantity == "unknown" and record.units != COUNTS.label and open_below and not record.circle:
         record = replace(record, floor=floor_of(record.values[~record.missing]))
     return record.flagged(damage.fault) if damage.fault else record

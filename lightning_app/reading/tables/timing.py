@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 
+from lightning_app.numerics.damage import Origin
 from lightning_app.reading import uneven
 from lightning_app.reading.channel import Channel, Positions
 from lightning_app.reading.options import Options, nothing_inside, window_s
@@ -46,7 +47,9 @@ def timed(
     series = [samples(column.cells.iloc[rows], table) for column in columns]
     if positions is None or (fit.jitter_s and _jitter_is_real(chosen_s / dt_s, series[0])):
         points = uneven.covered(chosen_s / dt_s)
-        series = [uneven.resampled(chosen_s / dt_s, uneven.undamaged(values, options), points) for values in series]
+        for place, column in enumerate(columns):
+            origin = Origin(units=options.units or column.units or table.stated.units or "unknown", name=column.name)
+            series[place] = uneven.on_grid(chosen_s / dt_s, series[place], points, options, origin)
         positions, begins_s = points - points[0], points[0] * dt_s
         channel = replace(channel, resampled=True)
         flags.append(Flag(Finding.RESAMPLED, {"count": rows.size, "dt_s": dt_s}))

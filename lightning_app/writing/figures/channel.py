@@ -38,7 +38,8 @@ class Figures:
     """Draws a result, beside the complete record if that is known."""
 
     def __init__(self, result: ChannelAnalysis, truth: ArrayLike | None = None) -> None:
-        self.result, self.record = result, result.record
+        self.result, self.series = result, result.unwrapped
+        self.record = self.series.record
         self.truth = None if truth is None else result.of_complete(truth)
         self.names = [name for name in HEIGHTS_IN if name != "response" or result.record.acceleration_units]
         self.lost = self.record.lost
@@ -86,8 +87,19 @@ class Figures:
         return self.result.acceleration(values) if self.result.record.acceleration_units else values
 
     @cached_property
+    def _true_samples(self) -> Floats:
+        assert self.truth
+        circle, samples = self.record.unwrapped_from, self.truth.draw(0)
+        return circle.near(samples, self.series.waveform.median) if circle else samples
+
+    def _mark_bearings(self, ax: Axes) -> None:
+        """A direction is drawn as one line, so its ticks start again at north."""
+        if circle := self.record.unwrapped_from:
+            ax.yaxis.set_major_formatter(lambda angle, _: f"{circle.wrapped(round(angle, 9)):.4g}")
+
+    @cached_property
     def _some_draws(self) -> Floats:
-        drawn = self.result.drawn
+        drawn = self.series.drawn
         return self._measured(drawn.draws(drawn.chunks(at_most=NEW_MOTIONS)[0]))
 
     @cached_property
@@ -117,18 +129,18 @@ class Figures:
         (whole,), (close,) = figure.row(TOP_IN, 1.4), figure.row(2.65, 1.4)
         observed = np.where(self.lost, np.nan, record.values)
         if self.damaged:
-            band = Band(*np.where(_widened(self.lost), self.result.waveform, np.nan))
+            band = Band(*np.where(_widened(self.lost), self.series.waveform, np.nan))
             plots.ribbon(whole, time_s, band.low, band.high)
             plots.trace(whole, time_s, band.median, color=plots.BLUE)
             plots.ribbon(close, time_s[zoom], band.low[zoom], band.high[zoom])
             for index in range(min(3, len(self.result.drawn))):
-                draw = self.result.draw(index)[zoom].copy()
+                draw = self.series.draw(index)[zoom].copy()
                 plots.trace(close, time_s[zoom], draw, color=plots.BLUE, alpha=0.5, label="draws")
             plots.trace(close, time_s[zoom], band.median[zoom], **plots.MEDIAN)
         plots.trace(whole, time_s, observed, color=plots.GREY)
         whole.axvspan(time_s[zoom][0], time_s[zoom][-1], facecolor="0.93", edgecolor="0.85", zorder=0)
         if self.truth:
-            plots.trace(close, time_s[zoom], self.truth.draw(0)[zoom], **plots.TRUTH)
+            plots.trace(close, time_s[zoom], self._true_samples[zoom], **plots.TRUTH)
         dots = {"marker": "o", "markersize": 2.4, "linewidth": 0 if self.damaged else 0.5}
         style = dots if zoom.stop - zoom.start <= 400 else {"linewidth": 1.4}
         plots.trace(close, time_s[zoom], observed[zoom], color=plots.GREY, label="observed", **style)
@@ -148,10 +160,11 @@ class Figures:
         close.set_title("(b) The shaded stretch")
         for ax in (whole, close):
             ax.set(xlabel="Time (s)", ylabel=_axis_label(record.quantity, record.units))
+            self._mark_bearings(ax)
 
     def _zoom(self) -> slice:
         """The stretch where the band is widest, wide enough to show the whole of a gap there."""
-        band, size = self.result.waveform, self.record.values.size
+        band, size = self.series.waveform, self.record.values.size
         spread, width = band.high - band.low, min(ZOOM_SAMPLES, size)
         weight = np.append(0, np.cumsum((spread if spread.any() else band.median - band.median.mean()) ** 2))
         heaviest = weight[width:] - weight[:-width]
@@ -303,7 +316,7 @@ class Figures:
         draw = self._some_draws[0, part]
         traces = [("What was observed", np.where(self.lost[part], np.nan, draw), plots.GREY)]
         if self.truth:
-            traces = [("The truth", self._measured(self.truth.draw(0))[part], "black")]
+            traces = [("The truth", self._measured(self._true_samples)[part], "black")]
         if self.damaged:
             traces.append(("One draw", draw, plots.BLUE))
         traces.append(("One new motion from the evolutionary PSD", self._new_motions[0], plots.GREEN))
@@ -316,6 +329,7 @@ class Figures:
         limits = np.array([ax.get_ylim() for ax in axes])
         for ax in axes:
             ax.set_ylim(limits.min(), limits.max())
+            self._mark_bearings(ax)
         quantity = "acceleration" if result.record.seismic else record.quantity
         label = _axis_label(quantity, result.record.acceleration_units or record.units)
         figure.supylabel(label, x=0.015, fontsize=plots.STYLE["font.size"])

@@ -47,7 +47,7 @@ def _waveform(channel: ChannelAnalysis, first: datetime | None, share: float) ->
         "strong_phase_s": phase_s and [start_s + time_s for time_s in phase_s],
         "strip": _strip(lost),
         "motion": _motion(channel, measured, strong[0], share) if record.seismic else None,
-        **_samples(channel, lost, [strong, measured], share, start_s),
+        **_samples(channel.unwrapped, lost, [strong, measured], share, start_s),
     }
 
 
