@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from lightning_app.analysis.ensemble import Ensemble
 from lightning_app.analysis.measures.estimates import Estimate, EvolutionaryEstimate
 from lightning_app.analysis.measures.evaluation import Evaluation
+from lightning_app.analysis.measures.registry import SEA_STATES
 from lightning_app.analysis.measures.segments import segment_for_the_sensor
 from lightning_app.analysis.processing import corners, limits
 from lightning_app.analysis.processing.steps import Correction, Processing
@@ -18,6 +19,7 @@ from lightning_app.analysis.settings import Measuring
 from lightning_app.numerics.bands import Band
 from lightning_app.numerics.draws import complete_samples
 from lightning_app.numerics.spectra.stationary import segment_for
+from lightning_app.numerics.spectra.waves import wave_band_hz, wave_segment_s
 from lightning_app.records import SI_UNITS, Caution, Fault, Flag, Floats, InputError, Record, Recording, option
 
 
@@ -95,8 +97,8 @@ class ChannelAnalysis(Measuring):
             raise InputError(f"the complete record needs {self.record.values.size} samples, not {samples.shape}")
         faults = tuple(flag for flag in self.record.flags if isinstance(flag.code, Fault))
         record = replace(self.record, values=samples, clip=None, flags=faults)
-        alike = {"shared": self.needed, "segment_s": self.evaluation.settings.segment_s}
-        return self.changed(record=record, ensemble=samples[None], model="none", **alike)
+        alike = self.evaluation.settings.given  # with the segment and the wave band that were chosen
+        return self.changed(record=record, ensemble=samples[None], model="none", shared=self.needed, **alike)
 
     @property
     def acceleration_record(self) -> Record:
@@ -154,8 +156,16 @@ class ChannelAnalysis(Measuring):
 
     @cached_property
     def evaluation(self) -> Evaluation:
-        segment_s = self.segment_s or segment_for_the_sensor(self.steps, self.usual_segment_s)
-        settings = Measuring(**{**self.given, "segment_s": segment_s})
+        record, band_hz = self.record, self.wave_band_hz
+        if "waves" in self.more_measures and not (band_hz or record.is_direction):
+            band_hz = wave_band_hz(self.draw(0), record.dt_s)
+        if self.segment_s:
+            segment_s = self.segment_s
+        elif band_hz:
+            segment_s = wave_segment_s(band_hz, record.values.size, record.dt_s)
+        else:
+            segment_s = segment_for_the_sensor(self.steps, self.usual_segment_s)
+        settings = Measuring(**{**self.given, "segment_s": segment_s, "wave_band_hz": band_hz})
         return Evaluation(self.drawn, settings, [self.steps], self.usable, "channel")
 
     def apply(self, function: Callable[[Floats], object], acceleration: bool = False) -> Estimate:
@@ -196,6 +206,12 @@ class ChannelAnalysis(Measuring):
     def response(self) -> Estimate | None:
         """(draw, damping, period) pseudo-acceleration, or None if the record is not ground motion."""
         return self.evaluation.named(["psa"]).get("psa")
+
+    @property
+    def sea_states(self) -> dict[str, Estimate]:
+        """(draw, half hour) "hm0", "tp" and "tz", if waves were asked for and the record lasts 50 minutes or more."""
+        found = self.evaluation.named(SEA_STATES.values())
+        return {name: found[stored] for name, stored in SEA_STATES.items() if stored in found}
 
     @cached_property
     def epsd(self) -> EvolutionaryEstimate:

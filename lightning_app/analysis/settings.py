@@ -16,7 +16,7 @@ CHOICES = {
     "transfer": "two sound channels over mostly the same time",
     "hv": "two sound horizontals and a vertical in the same units, over mostly the same time",
     "modes": "a sound channel whose PSD has a prominent peak",
-    "waves": "a sound channel",
+    "waves": "a sound channel that is no direction, and is sampled fast enough for the wave band",
     "turbulence": "a sound channel whose mean is larger than its standard deviation, as a wind's speed is",
 }
 
@@ -33,6 +33,7 @@ class Measuring:
         process: False measures the samples as they are, with no baseline correction, response removal or filter.
         segment_s: The PSD's segment; by default it is chosen from the record.
         wavelet: The evolutionary PSD's, by its name in PyWavelets; by default the Morlet wavelet with ω₀ = 6.
+        wave_band_hz: The frequencies over which waves are measured; to give them is to ask for waves.
         more_measures: Those of `CHOICES` that are wanted. Users give them as `measures`.
     """
 
@@ -43,6 +44,7 @@ class Measuring:
     process: bool = True
     segment_s: float | None = None
     wavelet: str | None = None
+    wave_band_hz: tuple[float, float] | None = None
     more_measures: Sequence[str] = ()
 
     def __post_init__(self) -> None:
@@ -52,6 +54,9 @@ class Measuring:
             object.__setattr__(self, name, None if getattr(self, name) is None else float(getattr(self, name)))
         object.__setattr__(self, "more_measures", _chosen(self.more_measures))
         mother(self.wavelet)  # refuses a bad name now, and not after the drawing
+        if self.wave_band_hz is not None:
+            object.__setattr__(self, "wave_band_hz", _band(self.wave_band_hz))
+            object.__setattr__(self, "more_measures", _chosen([*self.more_measures, "waves"]))
         if not self.dampings:
             raise InputError("give at least one damping, such as 0.05")
         for damping in self.dampings:
@@ -69,6 +74,13 @@ class Measuring:
         """The settings that differ from the defaults."""
         values = ((field, getattr(self, field.name)) for field in fields(Measuring))
         return {field.name: value for field, value in values if value != field.default}
+
+
+def _band(given: Sequence[float]) -> tuple[float, float]:
+    edges = np.array(given, float, ndmin=1)
+    if edges.shape != (2,) or not 0 < edges[0] < edges[1] < np.inf:
+        raise InputError(f"{option('wave_band_hz')} takes two rising frequencies above 0 Hz, such as 0.03 and 0.5")
+    return float(edges[0]), float(edges[1])
 
 
 def _chosen(given: str | Sequence[str]) -> tuple[str, ...]:

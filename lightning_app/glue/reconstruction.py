@@ -40,6 +40,7 @@ class Keywords(Reading, total=False):
     process: bool
     segment_s: float | None
     wavelet: str | None
+    wave_band_hz: tuple[float, float] | None
 
 
 class _Series(Protocol):

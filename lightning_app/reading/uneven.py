@@ -63,13 +63,13 @@ def resampled(places: Floats, values: Floats, points: Positions) -> Floats:
 
 def on_grid(places: Floats, values: Floats, points: Positions, options: Options, origin: Origin) -> Floats:
     """`resampled`, without the damage. A direction's curve goes through north, and not the long way round."""
-    values = _undamaged(values, options, origin)
+    values = undamaged(values, options, origin)
     if circle := circle_of(values, origin.units, origin.name):
         return circle.wrapped(resampled(places, unwrapped(values, circle), points))
     return resampled(places, values, points)
 
 
-def _undamaged(values: Floats, options: Options, origin: Origin) -> Floats:
+def undamaged(values: Floats, options: Options, origin: Origin | None = None) -> Floats:
     """A curve through a marker, a spike or a fill would smear it into its neighbours, where nothing could find it."""
     marked = [] if options.fill_value is None else [options.fill_value]
     values = np.where(np.isinf(values) | np.isin(values, marked), np.nan, values)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from lightning_app.analysis import ChannelAnalysis, Estimate, RecordingAnalysis, Status
+from lightning_app.analysis.measures.registry import SEA_STATES, WAVE_BAND
 from lightning_app.writing.typesetting import figure, in_g
 
 LEADING_MEASURES = ("pga", "pgv", "arias")
@@ -16,6 +17,10 @@ def verdict_lines(channel: ChannelAnalysis) -> list[str]:
         details.insert(
             0, _values((channel.measures[name] for name in LEADING_MEASURES), verdict.status, verdict.damaged)
         )
+    if "waves" in channel.more_measures and "hm0" in (measures := channel.measures):
+        low_hz, high_hz = (float(measures[name].band.median) for name in WAVE_BAND)
+        values = _values((measures[name] for name in SEA_STATES), verdict.status, verdict.damaged)
+        details.insert(0, f"Waves from {low_hz:g} to {high_hz:.3g} Hz: {values}")
     if channel.record.findings:
         details.append("Found on reading: " + " ".join(channel.record.findings))
     return [headline, *details]

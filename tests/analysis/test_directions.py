@@ -135,7 +135,7 @@ def test_a_check_scores_radians_on_the_circle():
 def test_only_a_fill_of_zeros_is_damage_in_a_direction():
     values = (200 + VEERING).round()
     values[300:400], values[900:950] = values[299], 0
-    about = {"dt_s": 1, "units": "deg", "method": Noise(), "draws": 1}
+    about = {"dt_s": 1, "units": "deg", "detect": True, "method": Noise(), "draws": 1}
     assert np.flatnonzero(reconstruct(values, **about).record.lost).tolist() == list(range(900, 950))
     assert not reconstruct(10 * (VEERING / 10).round() % 360, **about).record.lost.any()
 

@@ -11,7 +11,7 @@ from lightning_app.analysis.measures.forms import Forms
 from lightning_app.analysis.processing.steps import in_spectral_band
 from lightning_app.numerics.ground_motion import intensity
 from lightning_app.numerics.ground_motion.response_spectra import response_spectrum, rotd, rotd_peak
-from lightning_app.numerics.spectra import cross, fourier_amplitude, stationary, steady
+from lightning_app.numerics.spectra import cross, fourier_amplitude, stationary, steady, waves
 from lightning_app.numerics.spectra.fourier import effective_amplitude
 from lightning_app.records import Floats, Record
 from lightning_app.records.angles import COMPASS, SIGNED_DEGREES
@@ -158,8 +158,17 @@ def _modes(forms: Forms) -> dict[str, Floats]:
     return {f"mode_{number}": frequency_hz for number, frequency_hz in enumerate(found.T, 1)}
 
 
-def _waves(forms: Forms) -> dict[str, Floats]:
-    return steady.wave_measures(stationary.psd(forms.signal, forms.dt_s, forms.settings.segment_s))
+def _waves(forms: Forms) -> dict[str, Floats | Curve]:
+    band_hz, segment_s, dt_s = forms.settings.wave_band_hz, forms.settings.segment_s, forms.dt_s
+    if not (band_hz and segment_s and (whole := waves.wave_measures(forms.psd(), band_hz))):
+        return {}
+    edges_hz = np.multiply.outer(np.minimum(band_hz, 0.5 / dt_s), np.ones_like(whole["m0"]))
+    states = waves.sea_states(forms.signal, dt_s, segment_s, band_hz)
+    middles = {
+        "time_s": np.array([(start + stop) / 2 * dt_s for start, stop in waves.half_hours(forms.example.size, dt_s)])
+    }
+    series = {SEA_STATES[name]: Curve(values, middles) for name, values in states.items() if name in SEA_STATES}
+    return {**whole, **dict(zip(WAVE_BAND, edges_hz, strict=True)), **series}
 
 
 def _turbulence(forms: Forms) -> Floats:
@@ -211,6 +220,10 @@ _HV = {"hv": ("H/V", "1"), "hv_peak_frequency": ("H/V peak frequency", "Hz"), "h
 _MODES = {f"mode_{number}": (f"Mode {number}", "Hz") for number in range(1, steady.MAX_MODES + 1)}
 _WAVES = {"hm0": ("Hm0", _in("{}")), "tp": ("Tp", "s"), "tz": ("Tz", "s"), "m0": ("Moment m0", _in("({})^2"))}
 _WAVES |= {"m1": ("Moment m1", _in("({})^2*Hz")), "m2": ("Moment m2", _in("({})^2*Hz^2"))}
+WAVE_BAND = {"wave_band_low": ("Wave band from", "Hz"), "wave_band_high": ("Wave band to", "Hz")}
+SEA_STATES = {name: f"sea_state_{name}" for name in ("hm0", "tp", "tz")}
+_WAVES |= WAVE_BAND
+_WAVES |= {own: (f"{_WAVES[name][0]} of each half hour", _WAVES[name][1]) for name, own in SEA_STATES.items()}
 _TRANSFER = {"gain": ("Transfer gain", _gain_units), "phase": ("Transfer phase", "deg")}
 _DIRECTION = {"mean_direction": ("Mean direction", "deg"), "direction_spread": ("Spread of direction", "deg")}
 

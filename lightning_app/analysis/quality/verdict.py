@@ -9,6 +9,7 @@ import numpy as np
 from lightning_app.analysis.ensemble import Ensemble
 from lightning_app.analysis.measures.estimates import Estimate
 from lightning_app.analysis.measures.evaluation import Evaluation
+from lightning_app.analysis.measures.registry import WAVE_BAND
 from lightning_app.analysis.processing.limits import Usable
 from lightning_app.analysis.processing.steps import Processing
 from lightning_app.analysis.quality import grades as grading
@@ -130,7 +131,8 @@ def judge(evaluation: Evaluation, on_the_method: Sequence[Flag] = ()) -> Verdict
         graded = Grading("unreliable") if record.faults else undamaged(evaluation.usable)
     else:
         spectrum = "psa" if record.acceleration_units else "psd"
-        graded = grade_all(evaluation.singles(), evaluation.named([spectrum])[spectrum], unseen)
+        measures = {name: each for name, each in evaluation.singles().items() if name not in WAVE_BAND}
+        graded = grade_all(measures, evaluation.named([spectrum])[spectrum], unseen)
     cautions = _on_hazards(record, peaks, onsets, (last - first) * record.dt_s)
     if has_phase and not record.window:
         cautions += _on_events(first_draw, record)

@@ -7,6 +7,7 @@ FLAGS = {
     "highpass_hz": "highpass",
     "lowpass_hz": "lowpass",
     "segment_s": "segment",
+    "wave_band_hz": "wave-band",
     "more_measures": "measures",
     "periods_s": "periods",
     "dampings": "damping",
@@ -23,7 +24,7 @@ def as_flag(name: str, value: object) -> str:
     if value is None or value is True:
         return f"--{flag}"
     values = value if isinstance(value, list) and name != "clip" else [value]
-    if name in ("periods_s", "dampings", "more_measures"):
+    if name in ("periods_s", "dampings", "more_measures", "wave_band_hz"):
         return f"--{flag} {' '.join(map(_word, values))}"
     return " ".join(f"--{flag} {_word(each)}" for each in values)
 

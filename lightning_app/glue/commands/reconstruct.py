@@ -104,6 +104,8 @@ def _parser(command: str) -> argparse.ArgumentParser:
     add("--damping", dest="dampings", metavar="RATIO", help="one or more (default: 0.05)", **several)
     more = "more of them: coherence, transfer, hv, modes, waves, turbulence"
     add("--measures", dest="more_measures", action="extend", nargs="+", metavar="NAME", help=more)
+    band = "measure waves between these frequencies in Hz (default: from the record)"
+    add("--wave-band", dest="wave_band_hz", type=float, nargs=2, metavar=("LOW", "HIGH"), help=band)
     add("--segment", dest="segment_s", type=float, metavar="S", help="of the PSD (default: from the record)")
     add("--wavelet", metavar="NAME", help="of the evolutionary PSD: a complex one of PyWavelets, such as cmor10-1")
 

@@ -1,11 +1,11 @@
-"""Measures of steady processes: waves, wind, and the vibration of structures."""
+"""Measures of steady processes: wind, directions, and the vibration of structures."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lightning_app.numerics.draws import Draws, as_draws
 from lightning_app.numerics.spectra import stationary
-from lightning_app.numerics.spectra.stationary import Spectrum, peak, psd, quotient
+from lightning_app.numerics.spectra.stationary import psd, quotient
 from lightning_app.records import Floats
 
 MAX_MODES = 6
@@ -14,14 +14,6 @@ MODE_PROMINENCE = 4.0  # times the power of the troughs beside it
 MODE_CHANCE = 4.5  # in ln power, over the root of the number of segments: a prominence that noise seldom reaches
 MODE_FLOOR = 1e-4  # of the strongest mode's power
 MODE_WIDTH = 0.1  # of its frequency, on each side
-
-
-def wave_measures(spectrum: Spectrum) -> dict[str, Floats]:
-    """From a (..., frequency) PSD: the moments m0, m1 and m2 in Hz, Hm0 = 4√m0, Tp, and Tz = √(m0 / m2)."""
-    frequency_hz, density = spectrum
-    m0, m1, m2 = (density @ frequency_hz**order * frequency_hz[1] for order in range(3))
-    peak_hz, _ = peak(frequency_hz[1:], density[..., 1:])
-    return {"m0": m0, "m1": m1, "m2": m2, "hm0": 4 * np.sqrt(m0), "tp": 1 / peak_hz, "tz": np.sqrt(quotient(m0, m2))}
 
 
 def turbulence_intensity(speed: ArrayLike | Draws) -> Floats:

@@ -48,9 +48,9 @@ function drawSpectrum(element) {
   // A filter's cliff would otherwise take most of the axis.
   const [leastUsable] = extent(...chart.curves.map(({ median, usable }) => median.filter((_, i) => usable[i])));
   const bottom = Math.max(least / 1.3, most * 1e-9, leastUsable < Infinity ? leastUsable / 30 : 0);
-  const signed = least < 0 || (!chart.y && most <= 1.001); // such as a phase, or a coherence
+  const signed = chart.linear || least < 0 || (!chart.y && most <= 1.001); // such as a phase, or a coherence
   return plot(element, [...bands, ...lines], layout({
-    shapes, xaxis: logAxis(chart.x, ...edges, element.clientWidth / 60),
+    shapes, xaxis: chart.linear ? axis(chart.x) : logAxis(chart.x, ...edges, element.clientWidth / 60),
     yaxis: signed ? axis(chart.y) : logAxis(chart.y, bottom, most * 1.3, 10),
   }));
 }

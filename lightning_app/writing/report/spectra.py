@@ -50,7 +50,7 @@ def _charts(subject: Subject, name: str) -> Iterator[Chart]:
     kept = np.flatnonzero(x > 0)  # the axis is logarithmic
     if not kept.size:
         return
-    if kept.size > SPECTRUM_POINTS:
+    if kept.size > SPECTRUM_POINTS and stem != "time":
         kept = kept[np.unique(np.geomspace(1, kept.size, SPECTRUM_POINTS).round().astype(int)) - 1]
     kept = kept[np.argsort(x[kept])]
     edges = {**estimate.band._asdict(), "zero_fill": estimate.zero_fill}
@@ -68,6 +68,7 @@ def _charts(subject: Subject, name: str) -> Iterator[Chart]:
             "title": ", ".join([subject.title(name), *places]),
             "x": f"{stem.capitalize()} ({x_units})",
             "y": typeset(estimate.units),
+            "linear": stem == "time",
             "in_g": estimate.units == "m/s2",
             "curves": [curve | {edge: packed(values[at]) for edge, values in edges.items()}],
         }

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from functools import reduce
 from operator import and_
 from pathlib import Path
@@ -10,8 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lightning_app.analysis import GRADES, ChannelAnalysis, Estimate, RecordingAnalysis
+from lightning_app.analysis.measures.registry import SEA_STATES
 from lightning_app.numerics.bands import LEVEL
 from lightning_app.numerics.draws import row_slices
+from lightning_app.numerics.spectra.waves import half_hours
 from lightning_app.records import G_M_S2, Fault, Record
 from lightning_app.writing.exports import filled_spans_s
 from lightning_app.writing.tables.cells import write_csv
@@ -58,7 +61,9 @@ def write_tables(contents: Contents, folder: Path) -> None:
     _write_estimates(folder, analysis.rotd | analysis.joint)
     for channel, home in zip(analysis.channels, homes, strict=True):
         _write_waveform(folder / home, channel)
-        _write_estimates(folder / home, channel.estimates)
+        others = {name: each for name, each in channel.estimates.items() if name not in SEA_STATES.values()}
+        _write_estimates(folder / home, others)
+        _write_sea_states(folder / home, channel)
 
 
 def _write_estimates(folder: Path, estimates: Mapping[str, Estimate]) -> None:
@@ -74,6 +79,27 @@ def _write_estimates(folder: Path, estimates: Mapping[str, Estimate]) -> None:
             singles.append([name, *map(cells.get, COLUMNS)])
     if singles:
         write_csv(folder / "measures.csv", ["measure", *COLUMNS], singles)
+
+
+def _write_sea_states(folder: Path, channel: ChannelAnalysis) -> None:
+    """sea_states.csv, with a row for each half hour."""
+    if not (states := channel.sea_states):
+        return
+    record, lost = channel.record, channel.record.lost
+    parts = half_hours(record.values.size, record.dt_s)
+    starts_s = [start * record.dt_s for start, _ in parts]
+    columns: dict[str, list] = {
+        "start_s": starts_s,
+        "end_s": [stop * record.dt_s for _, stop in parts],
+        "start_time": [
+            record.start_time and (record.start_time + timedelta(seconds=each)).isoformat() for each in starts_s
+        ],
+        "filled_share": [float(lost[start:stop].mean()) for start, stop in parts],
+    }
+    for name, estimate in states.items():
+        columns |= {f"{name}_{statistic}": values for statistic, values in statistics(estimate).items()}
+        columns[f"{name}_units"] = [estimate.units] * len(parts)
+    write_csv(folder / "sea_states.csv", list(columns), zip(*columns.values(), strict=True))
 
 
 def _write_waveform(folder: Path, channel: ChannelAnalysis) -> None:
@@ -134,7 +160,7 @@ def _channel_summary(channel: ChannelAnalysis, home: str) -> dict[str, Any]:
         "processing": channel.processing,
         **passband(channel),
         "measures": {
-            name: {**measure, "grade": GRADES[verdict.grades[name]] if verdict.grades else None}
+            name: {**measure, "grade": GRADES[verdict.grades[name]] if name in verdict.grades else None}
             for name, measure in _plain(channel.measures).items()
         },
         "response_spectrum": channel.response and _plain({"psa": channel.response})["psa"],

@@ -4,7 +4,8 @@ from scipy import signal
 
 from lightning_app import psd
 from lightning_app.numerics.spectra.stationary import Spectrum
-from lightning_app.numerics.spectra.steady import modal_frequencies, turbulence_intensity, wave_measures
+from lightning_app.numerics.spectra.steady import modal_frequencies, turbulence_intensity
+from lightning_app.numerics.spectra.waves import wave_measures
 
 
 def pierson_moskowitz(frequency_hz, hs_m=1.5, tp_s=8):
@@ -14,14 +15,14 @@ def pierson_moskowitz(frequency_hz, hs_m=1.5, tp_s=8):
 
 def test_the_pierson_moskowitz_spectrum_has_its_closed_forms():
     frequency_hz = np.arange(0, 20, 0.007)
-    found = wave_measures(Spectrum(frequency_hz, pierson_moskowitz(frequency_hz)))
+    found = wave_measures(Spectrum(frequency_hz, pierson_moskowitz(frequency_hz)), (0.001, 20))
     assert [found["hm0"], found["tp"]] == pytest.approx([1.5, 8], rel=0.005)
     assert [found["tz"], found["m0"] / found["m1"]] == pytest.approx([8 * (1.25 * np.pi) ** -0.25, 8 * 0.7718], 0.001)
 
 
 def test_each_regular_wave_has_its_height_and_period():
     periods_s = np.array([[6.3], [9.1]])
-    found = wave_measures(psd(np.sin(2 * np.pi * np.arange(8000) * 0.25 / periods_s), 0.25, 256))
+    found = wave_measures(psd(np.sin(2 * np.pi * np.arange(8000) * 0.25 / periods_s), 0.25, 256), (0.03, 0.5))
     assert found["hm0"] == pytest.approx([4 * np.sqrt(0.5)] * 2, rel=0.001)
     np.testing.assert_allclose([found["tp"], found["tz"]], [periods_s[:, 0]] * 2, rtol=0.005)
 
