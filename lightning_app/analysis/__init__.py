@@ -12,3 +12,4 @@ from lightning_app.analysis.quality.screening import screened
 from lightning_app.analysis.quality.verdict import HEADLINES, Status, Verdict
 from lightning_app.analysis.recording import RecordingAnalysis, corrected_alike, horizontal_pair, jointly
 from lightning_app.analysis.settings import Measuring
+from lightning_app.analysis.station.mending import Mending

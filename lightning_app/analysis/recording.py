@@ -1,7 +1,7 @@
 """A recording's channels side by side: their verdicts, and what is measured on several at once."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from itertools import combinations
@@ -16,6 +16,7 @@ from lightning_app.analysis.measures.registry import MEASURES, Scope
 from lightning_app.analysis.processing import corners
 from lightning_app.analysis.quality.verdict import HEADLINES, Grading, Status, Verdict, grade_all, undamaged
 from lightning_app.analysis.settings import CHOICES, Measuring
+from lightning_app.analysis.station.depths import over_depth, spans_depths
 from lightning_app.records import InputError, Recording, listed
 from lightning_app.records.orientation import horizontals, vertical, why_no_horizontals
 
@@ -30,11 +31,13 @@ class RecordingAnalysis:
     Attributes:
         channels: Those that could be completed.
         failures: For each of the others, by its component, why not.
+        array: The channels of the whole station, if it has sensors at several depths that are to be compared.
     """
 
     recording: Recording
     channels: Sequence[ChannelAnalysis]
     failures: dict[str, str] = field(default_factory=dict)
+    array: Sequence[ChannelAnalysis] = ()
 
     @property
     def verdicts(self) -> list[Verdict]:
@@ -84,9 +87,7 @@ class RecordingAnalysis:
         if not self.channels or not self.channels[0].more_measures:
             return {}
         found = {}
-        pairs = combinations(range(len(self.channels)), 2)
-        for pair in (pair for pair in pairs if len(self.channels) <= MOST_FULLY_PAIRED or pair[0] == 0):
-            first, second = (self.channels[index] for index in pair)
+        for pair, first, second in self._pairs():
             between = f", {first.record.component} to {second.record.component}"
             for name, estimate in _measured([first, second], "pair").items():
                 found[f"{name}_{pair[0] + 1}_{pair[1] + 1}"] = replace(estimate, label=estimate.label + between)
@@ -95,6 +96,16 @@ class RecordingAnalysis:
         if level and upright is not None and len({records[index].units for index in (*level, upright)}) == 1:
             found |= _measured([self.channels[index] for index in (*level, upright)], "components")
         return found | _measured(self.channels, "recording")
+
+    def _pairs(self) -> Iterator[tuple[tuple[int, int], ChannelAnalysis, ChannelAnalysis]]:
+        """The channels that are compared, after their indices."""
+        array = self.array or self.channels
+        if spans_depths([channel.record for channel in array]):
+            yield from over_depth([channel.record for channel in self.channels], array)
+            return
+        for first, second in combinations(range(len(array)), 2):
+            if len(array) <= MOST_FULLY_PAIRED or first == 0:
+                yield (first, second), array[first], array[second]
 
     @property
     def not_measured(self) -> list[str]:

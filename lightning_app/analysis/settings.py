@@ -12,8 +12,8 @@ from lightning_app.records import InputError, option
 
 # The measures that are given only when they are asked for, and what each needs.
 CHOICES = {
-    "coherence": "two sound channels over mostly the same time",
-    "transfer": "two sound channels over mostly the same time",
+    "coherence": "two sound channels at one rate, over mostly the same time",
+    "transfer": "two sound channels at one rate, over mostly the same time",
     "hv": "two sound horizontals and a vertical in the same units, over mostly the same time",
     "modes": "a sound channel whose PSD has a prominent peak",
     "waves": "a sound channel that is no direction, and is sampled fast enough for the wave band",
@@ -68,6 +68,10 @@ class Measuring:
             intensity.check_corner(self.highpass_hz, self.lowpass_hz or np.inf)
         if not self.process and (self.highpass_hz or self.lowpass_hz):
             raise InputError(f"with {option('process', False)} there is no filter, so leave out its corners")
+
+    @property
+    def compares_pairs(self) -> bool:
+        return "transfer" in self.more_measures or "coherence" in self.more_measures
 
     @property
     def given(self) -> dict[str, Any]:

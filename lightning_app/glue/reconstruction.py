@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Protocol, Unpack, overload
 
 import numpy as np
 
-from lightning_app.analysis import ChannelAnalysis, Drawing, Ensemble, Measuring, RecordingAnalysis, screened
+from lightning_app.analysis import ChannelAnalysis, Drawing, Ensemble, Measuring, Mending, RecordingAnalysis
 from lightning_app.analysis.recording import corrected_alike, horizontal_pair
+from lightning_app.analysis.station.depths import spans_depths
 from lightning_app.glue.results.result import Result
 from lightning_app.glue.results.results import Results
 from lightning_app.reading import as_records
@@ -90,12 +91,11 @@ def reconstruct(values: Any, **options: Unpack[Keywords]) -> Result | Results:
     analyses = []
     became: dict[Record, Record] = {}
     for given_station in found:
-        station = screened(given_station, measuring)
-        became |= zip(given_station.channels, station.channels, strict=True)
-        for recording in station:
+        mending = Mending(given_station, measuring, drawing)
+        became |= zip(given_station.channels, mending.station.channels, strict=True)
+        for index, recording in enumerate(mending.station):
             weight = len(recording) / len(records)
-            fills = drawing.fills(recording, lambda share, weight=weight: progress(share * weight))  # type: ignore[misc]
-            analyses.append(analysed(recording, fills, drawing, measuring, reading))
+            analyses.append(analysed_at(mending, index, reading, lambda share, weight=weight: progress(share * weight)))  # type: ignore[misc]
             for component, cause in analyses[-1].failures.items():
                 raise InputError(cause if len(records) == 1 else f"{recording.name}, {component}: {cause}")
     results = Results.of(analyses, order=[became[record] for record in records])
@@ -105,6 +105,20 @@ def reconstruct(values: Any, **options: Unpack[Keywords]) -> Result | Results:
 def fields_of(kind: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     """Those of the given options that are a dataclass's own."""
     return {field.name: given[field.name] for field in fields(kind) if given.get(field.name) is not None}
+
+
+def analysed_at(mending: Mending, index: int, reading: Mapping, progress: Progress) -> RecordingAnalysis:
+    """One of a station's recordings, with the others' channels if it is to be compared with those at other depths."""
+
+    def of(each: int, progress: Progress = silent) -> RecordingAnalysis:
+        recording = mending.station.recordings[each]
+        return analysed(recording, mending.fills(each, progress), mending.drawing, mending.measuring, reading)
+
+    analysis = of(index, progress)
+    if not (mending.measuring.compares_pairs and spans_depths(mending.station.channels)):
+        return analysis
+    every = (analysis if each == index else of(each) for each in range(len(mending.station.recordings)))
+    return replace(analysis, array=[channel for each in every for channel in each.channels])
 
 
 def analysed(

@@ -16,10 +16,12 @@ class Imputer(nn.Module, ABC):
     Attributes:
         arguments: The constructor's arguments as plain values, from which a checkpoint rebuilds the network.
         card: Plain values that are stored with the weights: the "scenario" trained on, and the coverage "measured".
+        joins_channels: Whether `fill` uses each channel for the others, as sensors that mend each other need.
     """
 
     arguments: dict[str, Any]
     card: Mapping[str, Any] = {}
+    joins_channels = False
 
     @abstractmethod
     def impute(self, record: Record, draws: Sequence[int], seed: int, progress: Progress = silent) -> Floats:

@@ -109,6 +109,10 @@ class Caution(Code):
         "than the intervals allow. So the peak, and all that it could move, is not called well determined.")
     LONG_GAP = auto(), ("The draws take a gap to resemble its surroundings. A burst that began and ended inside the "
         "{gap_s:.3g} s gap would leave no trace, and is not in the intervals.")
+    FILLED_FROM_NEIGHBOUR = auto(), ("The fill comes from {instrument}, which saw {share:.0%} of what was lost, and "
+        "shows the same motion from {low_hz:.2g} to {high_hz:.3g} Hz. The intervals take that sensor to be sound.")
+    DRAWN_TOGETHER = auto(), ("The fill was drawn together with {instruments}, and follows it as far as the two are "
+        "coherent. {option:apart} leaves it out.")
     OTHER_MODEL = auto(), ("This is not the default model, and its 95% intervals held {cover:.0%} of the lost samples "
         "and {psd_cover:.0%} of the PSD, on {on}. Test them on this record with gapspec check.")
     UNTESTED_MODEL = auto(), ("This is not the default model, and its 95% intervals may not hold the truth as often as "
@@ -128,6 +132,7 @@ class Limit(Code):
     STARTS_LATE = auto(), "The record starts {late_s:.1f} s after the P wave was due; what it missed was drawn."
     ENDS_EARLY = auto(), ("The record ends {end_s:.0f} s after the origin, while the ground still shakes; what it "
         "missed was drawn.")
+    CONTINUED = auto(), "The record missed {added_s:.0f} s of shaking that a sensor beside it saw; that was drawn."
     LONG_PERIODS_CUT = auto(), "The record ends before its longer periods have surely peaked."
     ENDS_GROWING = auto(), "The record ends in its strongest motion, so the peak may not have come yet."
     LATER_EVENT = auto(), ("A later event was left out: {time_s:.0f} s after the origin, it shakes {size:.2g} times "

@@ -7,12 +7,16 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+import numpy as np
+
+from lightning_app.records.arrays import Floats
 from lightning_app.records.directions import direction
 from lightning_app.records.errors import option
 from lightning_app.records.grouping import Label
 from lightning_app.records.record import Record
 
 SKEW_DEG = 2  # how far from a right angle two azimuths may be
+SPANNED = (0.95, 1.05)  # the sum of squared cosines with an axis, of channels at right angles that span it
 TILT_DEG = 5  # how far from level or plumb a sensor may be
 
 
@@ -66,6 +70,15 @@ def vertical(records: Sequence[Record]) -> int | None:
     others = [index for index, record in enumerate(records) if index not in pair and _axis(record) is _UP]
     alone = len(records) == 3 and len({Label.of(record).instrument for record in records}) == 1
     return others[0] if alone and others else None
+
+
+def unit_vector(record: Record) -> Floats:
+    """Along which a channel senses: north, east and down. It is zero where that is not known."""
+    axis = _axis(record)
+    if axis is _UP:
+        return np.array([0, 0, math.copysign(1, record.sensor.dip_deg or -1)])
+    azimuth = math.radians(axis.azimuth_deg)
+    return np.array([math.cos(azimuth), math.sin(azimuth), 0]) if axis.frame == "compass" else np.zeros(3)
 
 
 def why_no_horizontals(records: Sequence[Record]) -> str:

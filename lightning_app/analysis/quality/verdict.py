@@ -124,8 +124,9 @@ def judge(evaluation: Evaluation, on_the_method: Sequence[Flag] = ()) -> Verdict
 
     # A steady process has its largest values everywhere, and no one of them carries its measures.
     has_peak = transient or record.seismic
-    peaks = hazards.on_peaks(first_draw, record.lost & has_peak, record.dt_s)
-    onsets = hazards.on_onsets(first_draw, record.missing & (not record.is_direction))
+    can_hide = not any(flag.details.get("sees_all") for flag in record.flags)  # from a sensor beside it
+    peaks = hazards.on_peaks(first_draw, record.lost & has_peak & can_hide, record.dt_s)
+    onsets = hazards.on_onsets(first_draw, record.missing & (can_hide and not record.is_direction))
     unseen = Unseen(float(np.diff(peaks).max(initial=0) * record.dt_s), bool(len(onsets)), _refiltered(processing))
     if record.faults or not record.lost.any():
         graded = Grading("unreliable") if record.faults else undamaged(evaluation.usable)
@@ -133,7 +134,7 @@ def judge(evaluation: Evaluation, on_the_method: Sequence[Flag] = ()) -> Verdict
         spectrum = "psa" if record.acceleration_units else "psd"
         measures = {name: each for name, each in evaluation.singles().items() if name not in WAVE_BAND}
         graded = grade_all(measures, evaluation.named([spectrum])[spectrum], unseen)
-    cautions = _on_hazards(record, peaks, onsets, (last - first) * record.dt_s)
+    cautions = _on_hazards(record, peaks, onsets, (last - first) * record.dt_s) if can_hide else []
     if has_phase and not record.window:
         cautions += _on_events(first_draw, record)
     if transient and record.seismic and not (record.window or evaluation.usable.longest_s == 0):

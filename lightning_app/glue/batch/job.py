@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from lightning_app.analysis import screened
+from lightning_app.analysis import Mending
 from lightning_app.glue.batch.inputs import Group, StationFiles, read_station, stamp_of
 from lightning_app.glue.batch.settings import Settings
 from lightning_app.glue.batch.workers import attempt
-from lightning_app.glue.reconstruction import analysed
+from lightning_app.glue.reconstruction import analysed_at
 from lightning_app.records import Progress, silent
 from lightning_app.writing.folder.recording import write_recording
 from lightning_app.writing.manifests import Manifest
@@ -39,12 +39,10 @@ def process(
     files: StationFiles, jobs: Mapping[int, Job], settings: Settings, progress: Progress = silent
 ) -> dict[int, Manifest | Exception]:
     """Do the jobs, which go by their recordings' indices. One's failure costs no other's result."""
-    station = screened(read_station(files, settings.reading), settings.measuring)
+    mending = Mending(read_station(files, settings.reading), settings.measuring, settings.drawing)
 
     def written(index: int) -> Manifest:
-        recording = station.recordings[index]
-        fills = settings.drawing.fills(recording, lambda share: progress(DRAWING_SHARE * share))
-        analysis = analysed(recording, fills, settings.drawing, settings.measuring, settings.reading)
+        analysis = analysed_at(mending, index, settings.reading, lambda share: progress(DRAWING_SHARE * share))
         plan, home = jobs[index]
         return write_recording(
             analysis, home, settings.outputs, plan, {}, lambda share: progress(WRITING_SHARE * share)

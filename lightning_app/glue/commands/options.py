@@ -26,7 +26,7 @@ def add_network_options(parser: argparse._ActionsContainer) -> None:
     add("--method", default="default", metavar="NAME", help=f"{', '.join(SHIPPED)}, or a checkpoint's path")
     add("--network", dest="network_class", metavar="MODULE.CLASS", help="your own class, if the checkpoint holds one")
     add("--device", help="where the network runs: cpu (the default), cuda, cuda:N or mps")
-    add("--apart", action="store_true", help="complete each channel on its own, not with the others")
+    add("--apart", action="store_true", help="complete each channel on its own, without the other channels and sensors")
 
 
 def check_out(out: Path) -> None:

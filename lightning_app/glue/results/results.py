@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 import numpy as np
 
-from lightning_app.analysis import Estimate, RecordingAnalysis, jointly
+from lightning_app.analysis import MEASURES, Estimate, RecordingAnalysis, jointly
 from lightning_app.analysis.representatives import representatives
 from lightning_app.glue.results.result import Result
 from lightning_app.numerics.reduction import Representatives
@@ -63,7 +63,14 @@ class Results(list[Result]):
 
     @property
     def joint(self) -> dict[str, Estimate]:
-        """The measures of all channels together that were asked for, by name."""
+        """The measures of all channels together that were asked for, by name. Of a downhole array: its pairs'."""
+        analyses = self._analyses()
+        if (
+            len(analyses) > 1
+            and all(each.array for each in analyses)
+            and len({each.recording.site.station for each in analyses}) == 1
+        ):
+            return {name: found for each in analyses for name, found in each.joint.items() if name not in MEASURES}
         return self._only().joint
 
     def apply(self, function: Callable[[Floats], object], acceleration: bool = False) -> Estimate:

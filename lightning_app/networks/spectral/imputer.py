@@ -40,6 +40,8 @@ class SpectralImputer(Imputer):
         spread: A factor on the uncertainty of ln S when drawing, for records that are unlike the simulations.
     """
 
+    joins_channels = True
+
     def __init__(
         self, channels: int = 32, hidden: int = 96, passes: int = 6, dropout: float = 0.05, spread: float = 1.0
     ) -> None:

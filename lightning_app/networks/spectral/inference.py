@@ -12,10 +12,10 @@ from torch import Tensor
 from lightning_app.networks.spectral.context import Scene
 from lightning_app.networks.spectral.evidence import Evidence, evidence, first_guess, pass_order
 from lightning_app.networks.spectral.refiner import Refiner
-from lightning_app.numerics.gaussian.failures import disagrees
+from lightning_app.numerics.gaussian.failures import link_fails
 from lightning_app.numerics.gaussian.fields import Belief
 from lightning_app.numerics.gaussian.grid import FLOOR, RANGE, SHARE, log_power
-from lightning_app.numerics.gaussian.links import Fit, Pair, find_links, long_linked, refitted
+from lightning_app.numerics.gaussian.links import Fit, Pair, find_links, long_linked, refitted, worth_turning
 from lightning_app.numerics.gaussian.posterior import Posterior, evidence_order
 from lightning_app.numerics.gaussian.resonances import drive_gain, find_mode, mode_link, refitted_mode
 from lightning_app.records import Floats
@@ -33,7 +33,7 @@ def infer(refiner: Refiner, scene: Scene, masks: Tensor, spread: float) -> Poste
     Halfway, the channels are tried for links; if there are any, the passes begin again for the remainders.
     If not, the next pass changes no score, and is left out unless it is the last but one.
     A link that fails beside a gap would fail in it, so the search is made again without it.
-    A transfer function with resonances fits better in one direction than in the other, so long links are tried in both.
+    Some links fit far better in one direction than in the other, and are tried in both.
     """
     search, last = _Search(refiner, scene), len(refiner.place) - 1
     halfway = (last + 1) // 2
@@ -53,7 +53,7 @@ def infer(refiner: Refiner, scene: Scene, masks: Tensor, spread: float) -> Poste
         while failed:
             barred |= failed
             posterior, failed = finished(barred)
-        if turned := long_linked(posterior.fits):
+        if turned := worth_turning(scene.observations, posterior.fits):
             other, failed = finished(barred, turned)
             return posterior if failed else min(posterior, other, key=_entropy)
         return posterior
@@ -130,7 +130,7 @@ class _Search:
         """The channels of the links that fail beside a gap, in pairs."""
         links = {child: fit.link for child, fit in self._fits.items() if not self._has_mode(child)}
         filled = self._filled([model.mean for model in self._found.conditionals])
-        failed = [child for child, link in links.items() if disagrees(link, child, self._scene.observations, filled)]
+        failed = [child for child, link in links.items() if link_fails(link, child, self._scene.observations, filled)]
         return {frozenset((child, parent)) for child in failed for parent in links[child].parents}
 
     def _has_mode(self, channel: int) -> bool:

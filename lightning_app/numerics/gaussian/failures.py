@@ -30,6 +30,7 @@ FLAT, FLAT_SAMPLES, FLAT_SHARE = (
     0.7,
 )  # a flat top: so many samples so near its height, as a share of those above 3/4
 BLOCK, DISAGREES, HARMLESS = 64, 30.0, 0.1  # a block's remainder over its usual power, and over the channel's amplitude
+MULTIPLE = 0.9  # the correlation at which a remainder is taken for an error of gain
 
 
 def without_failures(observations: Sequence[Observation], has_known_range: Sequence[bool]) -> dict[int, Observation]:
@@ -58,19 +59,40 @@ def without_failures(observations: Sequence[Observation], has_known_range: Seque
     return checked
 
 
-def disagrees(link: Link, child: int, observations: Sequence[Observation], filled: Floats) -> bool:
-    """Whether a link fits far worse beside a gap than its channels' noise and its usual share account for."""
+def link_fails(link: Link, child: int, observations: Sequence[Observation], filled: Floats) -> bool:
     lost = np.any([observations[each].lost for each in (child, *link.parents)], axis=0)
     remainder = link.scale * link.remainder(filled[child], [filled[parent] for parent in link.parents])
-    left, whole = (_variance(np.where(lost, np.nan, each), BLOCK) for each in (remainder, filled[child]))
+    return fails_beside_a_gap(filled[child], np.where(lost, np.nan, remainder))
+
+
+def fails_beside_a_gap(values: Floats, remainder: Floats) -> bool:
+    """Whether far more of a channel is unexplained there than noise and the usual share account for.
+
+    The `remainder` is NaN in the gaps.
+    """
+    lost = np.isnan(remainder)
+    left, whole = _variance(remainder, BLOCK), _variance(np.where(lost, np.nan, values), BLOCK)
     if np.isnan(left).all():
         return False
     usual = np.nanquantile(left, 0.1) + whole * np.nanquantile(left / (whole + 1e-300), 0.1)
     bad = (left > DISAGREES * usual) & (left > HARMLESS**2 * whole)
     gaps = spans(lost)
     gaps = gaps[gaps[:, 1] - gaps[:, 0] >= WINDOW[0]]
-    beside = np.r_[gaps[:, 0] - BLOCK, gaps[:, 1]]
-    return bool(bad[beside[(beside >= 0) & (beside < bad.size)]].any())
+    sides = np.c_[gaps[:, 0] - BLOCK, gaps[:, 1]]
+    is_inside = (sides >= 0) & (sides < bad.size)
+    blocks = sides[is_inside.all(1)][..., None] + np.arange(BLOCK)
+    return bool(bad[sides[is_inside]].any()) or _gain_steps(remainder[blocks], (values - remainder)[blocks])
+
+
+def _gain_steps(left: Floats, explained: Floats) -> bool:
+    """Whether what is left (gap, side, time) is one multiple of what is explained before a gap, and another after it.
+
+    A link that lies between two gains fits neither, so that no block stands out.
+    """
+    left, explained = np.diff([left, explained])
+    shared, power = (left * explained).sum(-1), (explained**2).sum(-1) + 1e-300
+    is_multiple = (shared**2 > MULTIPLE**2 * power * (left**2).sum(-1)).all(1)
+    return bool((is_multiple & (np.ptp(shared / power, axis=1) > 2 * HARMLESS)).any())
 
 
 def _dropouts(values: Floats) -> Mask:

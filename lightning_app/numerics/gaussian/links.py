@@ -6,6 +6,7 @@ its filters, and takes it to zero for a parent that explains nothing.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -66,17 +67,13 @@ def in_order(observations: Sequence[Observation], has_known_range: Sequence[bool
     """Each channel's index, and the channel less its failures.
 
     A channel is explained by those before it, so the most damaged come late, and those that failed come last.
-    A noisy copy comes after its original, even if it is complete. It is the original plus a steady noise, whereas no
-    one filter of it gives the original both in the shaking and in the quiet.
     """
     checked = without_failures(observations, has_known_range)
-    damaged = [each.filled(np.nan) for each in observations if each.places.size]
 
-    def rank(number: int) -> tuple[bool, bool, int, float]:
+    def rank(number: int) -> tuple[bool, int, float]:
         own = checked[number]
-        is_noisy = any(is_noisy_copy(own.filled(np.nan), each) for each in damaged)
         # Roughness settles ties, whatever the channels' order, sign and scale in the recording.
-        return own is not observations[number], is_noisy, own.places.size, np.square(np.diff(own.values)).sum()
+        return own is not observations[number], own.places.size, np.square(np.diff(own.values)).sum()
 
     return [(number, checked[number]) for number in sorted(checked, key=rank)]
 
@@ -89,7 +86,7 @@ def find_links(
     barred: Collection[Pair] = (),
     turned: Sequence[int] = (),
 ) -> dict[int, Fit]:
-    """For each channel from the first damaged one on, its link to the channels before it, if any explains it.
+    """For each damaged channel, its link to the channels before it, if any of them explains it.
 
     Args:
         observations: From `in_order`.
@@ -105,8 +102,7 @@ def find_links(
     spectra = fft.rfft(whitened, fft.next_fast_len(whitened.shape[1] + LONG_REACHES[0], real=True))
     for place, child in enumerate(order.tolist()):
         earlier = np.array([each for each in order[:place] if {child, each} not in barred], int)
-        is_of_use = child in turned or any(each.places.size for each in observations[: child + 1])
-        if not (earlier.size and is_of_use):
+        if not earlier.size or not (observations[child].places.size or child in turned):
             continue
         correlation = fft.irfft(spectra[earlier] * spectra[child].conj())[:, np.arange(-short.reach, short.reach + 1)]
         likely = earlier[np.argsort(-(correlation**2).sum(1), kind="stable")]
@@ -130,6 +126,20 @@ def long_linked(fits: Mapping[int, Fit]) -> list[int]:
         if each.reach in LONG_REACHES
     )
     return sorted({channel for pair in pairs for channel in pair})
+
+
+def worth_turning(observations: Sequence[Observation], fits: Mapping[int, Fit]) -> list[int]:
+    """The channels whose links may fit better in the opposite direction.
+
+    A borehole's base is a short filter of its surface, and not the other way round. A noisy copy is its original plus a
+    steady noise, whereas no one filter of it gives the original both in the shaking and in the quiet.
+    """
+    values = [each.filled(np.nan) for each in observations]
+    pairs = (pair for pair in combinations(range(len(values)), 2) if observations[pair[1]].places.size)
+    copies = {
+        each for first, second in pairs if is_noisy_copy(values[first], values[second]) for each in (first, second)
+    }
+    return sorted(copies.union(long_linked(fits)))
 
 
 def refitted(fit: Fit, observations: Sequence[Observation], child: int, whitener: Whitener, filled: Floats) -> Fit:

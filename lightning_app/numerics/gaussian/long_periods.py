@@ -117,7 +117,8 @@ class LongPeriods:
 
         # In units of its present spread, a draw's departure from the mean gets this precision and this pull.
         spread, inverse = np.sqrt(hidden), np.linalg.inv(chosen)
-        precision, turns = np.linalg.eigh(spread[:, None] * inverse * spread + np.diag(known))
+        # LAPACK's quicker routine for eigenvalues can fail where nearly all of them are 1.
+        turns, precision, _ = np.linalg.svd(spread[:, None] * inverse * spread + np.diag(known))
         pull = (1 - known) * learnt / spread - spread * (inverse @ mean)
         self._stretches = turns / np.sqrt(precision)[:, None] @ turns.mT - np.eye(len(basis))
         self._shifts = (turns / precision[:, None] @ turns.mT @ pull[..., None])[..., 0]

@@ -8,6 +8,7 @@ import numpy as np
 from lightning_app.numerics.damage.filtered_clipping import filtered_clipping_level
 from lightning_app.reading.companions.calibration import SHORT_PERIOD_BANDS
 from lightning_app.records import Fault, Flag, Floats, Label, Record, Recording, Station
+from lightning_app.records.orientation import SPANNED, unit_vector
 
 # The faults that show where a sensor's range ends, and those that follow from other evidence.
 AT_THE_LIMIT = {Fault.PINNED, Fault.OVERDRIVEN, Fault.SATURATED, Fault.LONG_AT_LIMIT, Fault.FILTERED_CLIPPING}
@@ -20,8 +21,6 @@ BROADBAND_LIMITS_M_S = 0.008, 0.04  # such sensors give out at 10 to 27 mm/s
 AGREEING, FALLING_SHORT, FAR_SHORT = 1.05, 1.2, 4.0
 COMPARED_S = 120  # on each side of the seismometer's peak
 SAME_DEPTH_M = 10  # further apart, the soil between two sensors may give in strong motion
-NAMED_AXES_DEG = {"N": (0, 0), "E": (90, 0), "Z": (0, -90)}  # azimuth and dip
-SPANNED = 0.95, 1.05  # the sum of squared cosines with an axis, of channels at right angles that span it
 
 
 def with_saturation(station: Station) -> Station:
@@ -101,12 +100,12 @@ def _overdrives(record: Record, station: Station) -> Iterator[tuple[Recording, f
 
 def _along(record: Record, recording: Recording) -> Record | None:
     """The motion along this channel's axis, if the recording is of a sound accelerometer beside it."""
-    axis, depth_m = _axis(record), record.sensor.depth_m
+    axis, depth_m = unit_vector(record), record.sensor.depth_m
     parts = [
         (cosine, other.part(shared.start, shared.stop))
         for other, shared in zip(recording, recording.overlap, strict=True)
         if other.seismic and other.quantity == "acceleration" and shared.stop > shared.start
-        if abs(cosine := _axis(other) @ axis) > 1 - SPANNED[0]
+        if abs(cosine := unit_vector(other) @ axis) > 1 - SPANNED[0]
     ]
     if not SPANNED[0] < sum(cosine**2 for cosine, _ in parts) < SPANNED[1]:
         return None
@@ -115,16 +114,6 @@ def _along(record: Record, recording: Recording) -> Record | None:
         return None
     values = np.sum([cosine * np.where(part.clipped, np.nan, part.values) for cosine, part in parts], axis=0)
     return replace(first, values=values)
-
-
-def _axis(record: Record) -> Floats:
-    """The unit vector along which it senses: north, east and down. It is zero where that is not known."""
-    angles_deg = record.sensor.azimuth_deg, record.sensor.dip_deg
-    known_deg = NAMED_AXES_DEG.get(record.component[-1]) if None in angles_deg else angles_deg
-    if known_deg is None:
-        return np.zeros(3)
-    azimuth, dip = np.radians(np.array(known_deg, float))
-    return np.array([np.cos(azimuth) * np.cos(dip), np.sin(azimuth) * np.cos(dip), np.sin(dip)])
 
 
 def _with_decimated_copies(records: list[Record]) -> list[Record]:

@@ -54,3 +54,21 @@ def test_a_batch_uses_what_it_finds_and_notices_when_that_changes(download, tmp_
     inventory(entry(response=sensitivity(2 * GAIN)), station="DEF", path=download / "stations/DEF.xml")
     assert peaks() == pytest.approx([1, 0.5], rel=0.03)
     assert capsys.readouterr().out.count("skipped") == 1
+
+
+def test_a_sensor_beside_it_fills_a_gap_unless_they_are_kept_apart(tmp_path):
+    gapped = counts(X)
+    gapped[1000:1400] = 0
+    saved(tmp_path, gapped)
+    saved(tmp_path, counts(X, 3 * GAIN), code="ENE")
+    inventory(entry(), entry("ENE", sensitivity(3 * GAIN)), path=tmp_path / "ABC.xml")
+
+    def row(out, *options):
+        assert main(["reconstruct", str(tmp_path), "--out", str(out), "--draws", "40", *options]) == 0
+        with (out / "summary.csv").open() as file:
+            return next(row for row in csv.DictReader(file) if row["component"].endswith("HNE"))
+
+    mended, apart = row(tmp_path / "mended"), row(tmp_path / "apart", "--apart")
+    assert "filled_from_neighbour" in mended["flags"] and "filled_from_neighbour" not in apart["flags"]
+    assert 0.95 < float(mended["pga_m_s2_low"]) <= 1 <= float(mended["pga_m_s2_high"]) < 1.05
+    assert float(apart["pga_m_s2_high"]) - float(apart["pga_m_s2_low"]) > 0.2

@@ -1,0 +1,1 @@
+"""What the instruments of one station do for each other."""

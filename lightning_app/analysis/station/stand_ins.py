@@ -1,0 +1,177 @@
+"""A sound sensor's motion, brought to the rate, axis and response of a damaged channel beside it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lightning_app.analysis.drawing import Drawing
+from lightning_app.analysis.processing.steps import WATER_LEVEL_ABOVE
+from lightning_app.records import Floats, InputError, Mask, Progress, Record, Recording
+from lightning_app.records.record import SLOWEST_ACCELEROGRAM_DT_S
+
+AROUND_S = 120.0  # of the record before and after its damage, in which two sensors are compared
+MOST_SAMPLES = 2_000_000  # of a channel; a stand-in holds several copies of it
+GAIN_SPREAD = 0.01  # of one sensor against the other in a gap, whose motion may be stronger than any that both saw
+KNOWN_RANGE = 100.0  # of a stand-in's peak: a clipping level that is never met tells the network that it is unclipped
+_DERIVATIVES = {"velocity": 0, "acceleration": 1}
+
+
+class StandIn(NamedTuple):
+    """What another instrument says of one channel.
+
+    Attributes:
+        values: (time,) on the channel's own grid, and NaN where the instrument says nothing.
+        sources: (channel, time) that instrument's channels, of which the values are a sum.
+        unexplained: The share of the channel's acceleration, by power, that it does not show.
+    """
+
+    values: Floats
+    sources: Floats
+    instrument: str
+    low_hz: float
+    high_hz: float
+    unexplained: float
+
+    @property
+    def seen(self) -> Mask:
+        return ~np.isnan(self.values)
+
+    def padded(self, before: int, after: int) -> "StandIn":
+        rows = np.pad(np.r_[[self.values], self.sources], ((0, 0), (before, after)), constant_values=np.nan)
+        return self._replace(values=rows[0], sources=rows[1:])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Difference(Record):
+    """A channel less its stand-in, whose clipping levels therefore move from sample to sample."""
+
+    levels: tuple[Floats, Floats]
+
+    @property
+    def rails(self) -> tuple[Floats, Floats]:
+        return self.levels
+
+
+def is_saturated(record: Record) -> bool:
+    """A seismometer that met its limit is wrong between its plateaus too."""
+    return record.quantity == "velocity" and bool(record.clipped.any() or record.sensor.transient_below_hz)
+
+
+def is_sensor(record: Record) -> bool:
+    return record.quantity in _DERIVATIVES and bool(record.start_time) and not record.lost.all()
+
+
+def sound_channels(recording: Recording) -> list[Record]:
+    return [record for record in recording if is_sensor(record) and not (record.faults or is_saturated(record))]
+
+
+def stand_ins(record: Record, neighbours: Sequence[Recording]) -> list[StandIn]:
+    """From the neighbour that is most like the channel, and from the next for the lost samples that it lacks too."""
+    if record.values.size > MOST_SAMPLES:
+        return []
+    quick = (each for each in neighbours if max(each.dt_s, record.dt_s) <= SLOWEST_ACCELEROGRAM_DT_S)
+    found = filter(None, (_stand_in(record, neighbour) for neighbour in quick))
+    chosen, wanted = [], record.lost
+    for each in sorted(found, key=lambda each: each.unexplained):
+        if (wanted & each.seen).any():
+            chosen.append(each)
+            wanted = wanted & ~each.seen
+    return chosen
+
+
+def drawn_from(record: Record, found: Sequence[StandIn], drawing: Drawing, progress: Progress) -> Floats:
+    """The fills (draw, lost) that stand-ins give, and NaN where none does.
+
+    Each is the stand-in plus a draw of the difference between the two, which is a record with gaps like any other. Its
+    spectrum holds the neighbour's noise and all that lies outside its band. The sources are drawn beside it, so that it
+    follows the course of the shaking, and links take out what is left of the sensors' unlike axes and responses.
+    """
+    from lightning_app.numerics.ground_motion.side_by_side import drifting
+
+    fills = np.full((drawing.draws, record.lost.sum()), np.nan)
+    gain_errors = GAIN_SPREAD * record.rng(drawing.seed).standard_normal((drawing.draws, 1))
+    for each in found:
+        first, last = np.flatnonzero(each.seen)[[0, -1]].tolist()
+        part = slice(first, last + 1)
+        low, high = ((rail - np.nan_to_num(each.values))[part] for rail in record.rails)
+        difference = _Difference((record.values - each.values)[part], record.dt_s, levels=(low, high))
+        level = KNOWN_RANGE * float(np.nanmax(np.abs(each.sources)))
+        sources = (Record(values[part], record.dt_s, (-level, level)) for values in each.sources)
+        drawn, *_ = drawing.fills(Recording((difference, *sources)), lambda share: progress(share / len(found)))
+        if not isinstance(drawn, InputError):
+            columns = np.flatnonzero(each.seen[record.lost] & np.isnan(fills[0]))
+            places = np.flatnonzero(record.lost)[columns]
+            fills[:, columns] = (
+                each.values[places] + drawn[:, np.flatnonzero(difference.lost).searchsorted(places - first)]
+            )
+            fills[:, columns] += gain_errors * drifting(each.values, record.lost, record.dt_s)[places]
+    values, low, high = (each[record.lost] for each in (record.values, *record.rails))
+    # Rounding can cross a clipping level.
+    return fills.clip(np.where(values >= high, high, -np.inf), np.where(values <= low, low, np.inf))
+
+
+def _stand_in(record: Record, neighbour: Recording) -> StandIn | None:
+    from lightning_app.numerics.ground_motion.side_by_side import above, baseline, matched  # SciPy is slow to import
+
+    around = round(AROUND_S / record.dt_s)
+    first, last = np.flatnonzero(record.lost)[[0, -1]].tolist()
+    compared = slice(max(0, first - around), last + 1 + around)
+    part = record.part(compared.start, compared.stop)
+    others = [_as_seen_by(part, other) for other in sound_channels(neighbour)]
+    others = [values for values in others if not np.isnan(values[part.lost]).all()]
+    # Velocities are compared by their increments, since an accelerometer's integral drifts.
+    is_velocity, own = record.quantity == "velocity", np.where(part.lost, np.nan, part.values)
+    steps = np.diff(own, prepend=np.nan) if is_velocity else own
+    if not others or not (match := matched(steps, np.array(others), record.dt_s)):
+        return None
+    # The channel's own samples bridge the neighbour's gaps, which would otherwise leave long transients.
+    bridged = np.where(np.isnan(match.values), steps, match.values)
+    found, *sources = (above(each, match.low_hz / 2, record.dt_s, is_velocity) for each in (bridged, *others))
+    found[np.isnan(match.values)] = np.nan
+    if np.isnan(own - found).all():
+        return None
+    # The step of a sensor's baseline would pass for a burst of motion in the gap that hides it.
+    found += baseline(own - found, record.dt_s) if record.sensor.transient_below_hz else np.nanmean(own - found)
+    rows = np.full((1 + len(sources), record.values.size), np.nan)
+    rows[:, compared] = _without_failures(found, part), *sources
+    instrument = neighbour.instrument or neighbour.name
+    high_hz = min(match.high_hz, 0.5 / neighbour.dt_s)
+    return StandIn(rows[0], rows[1:], instrument, match.low_hz, high_hz, match.unexplained)
+
+
+def _without_failures(values: Floats, record: Record) -> Floats:
+    """A stand-in's, checked as a link's parent is. Reading has already looked for clipping, with more to go by."""
+    from lightning_app.numerics.gaussian import failures
+    from lightning_app.numerics.gaussian.observation import Observation
+
+    own = np.where(record.lost, np.nan, record.values)
+    pair = [Observation.of(Record(each, record.dt_s)) for each in (own, values)]
+    checked = failures.without_failures(pair, has_known_range=[True, True]).get(1)
+    differs = failures.fails_beside_a_gap(own, own - values)
+    if checked is None or (differs and not is_saturated(record)):  # which would be the record's own fault
+        return np.full(values.size, np.nan)
+    return np.where(checked.lost, np.nan, values)
+
+
+def _as_seen_by(record: Record, other: Record) -> Floats:
+    """The other's motion at the record's times and through its response: as acceleration, or increments of velocity."""
+    from lightning_app.numerics.ground_motion.side_by_side import resampled
+
+    assert record.start_time and other.start_time
+    time_s = (record.start_time - other.start_time).total_seconds() + record.time_s
+    start, stop = (np.round((time_s[[0, -1]] + [-AROUND_S, AROUND_S]) / other.dt_s).astype(int).clip(0)).tolist()
+    values = np.where(other.lost, np.nan, other.values)[start:stop]
+    if np.isnan(values).all():
+        return np.full(time_s.size, np.nan)
+
+    def gain_at(frequency_hz: Floats) -> np.ndarray:
+        s = 2j * np.pi * frequency_hz.clip(1e-9)
+        gain = s ** (1 - _DERIVATIVES[other.quantity])
+        if record.quantity == "velocity":
+            gain *= (1 - np.exp(-s * record.dt_s)) / s
+        own, theirs = (each.response.at(frequency_hz) if each.response else np.ones(1) for each in (record, other))
+        return gain * own * theirs.conj() / np.abs(theirs).clip(WATER_LEVEL_ABOVE) ** 2
+
+    return resampled(values, other.dt_s, time_s - start * other.dt_s, gain_at)
