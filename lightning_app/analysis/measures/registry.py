@@ -218,12 +218,17 @@ _ROTD_PEAKS = {
 }
 _HV = {"hv": ("H/V", "1"), "hv_peak_frequency": ("H/V peak frequency", "Hz"), "hv_peak": ("H/V peak", "1")}
 _MODES = {f"mode_{number}": (f"Mode {number}", "Hz") for number in range(1, steady.MAX_MODES + 1)}
-_WAVES = {"hm0": ("Hm0", _in("{}")), "tp": ("Tp", "s"), "tz": ("Tz", "s"), "m0": ("Moment m0", _in("({})^2"))}
-_WAVES |= {"m1": ("Moment m1", _in("({})^2*Hz")), "m2": ("Moment m2", _in("({})^2*Hz^2"))}
 WAVE_BAND = {"wave_band_low": ("Wave band from", "Hz"), "wave_band_high": ("Wave band to", "Hz")}
-SEA_STATES = {name: f"sea_state_{name}" for name in ("hm0", "tp", "tz")}
-_WAVES |= WAVE_BAND
-_WAVES |= {own: (f"{_WAVES[name][0]} of each half hour", _WAVES[name][1]) for name, own in SEA_STATES.items()}
+_SEA_STATE = {"hm0": ("Hm0", _in("{}")), "tp": ("Tp", "s"), "tz": ("Tz", "s")}
+SEA_STATES = {name: f"sea_state_{name}" for name in _SEA_STATE}
+_WAVES = {
+    **_SEA_STATE,
+    **WAVE_BAND,
+    "m0": ("Moment m0", _in("({})^2")),
+    "m1": ("Moment m1", _in("({})^2*Hz")),
+    "m2": ("Moment m2", _in("({})^2*Hz^2")),
+    **{SEA_STATES[name]: (f"{label} of each half hour", units) for name, (label, units) in _SEA_STATE.items()},
+}
 _TRANSFER = {"gain": ("Transfer gain", _gain_units), "phase": ("Transfer phase", "deg")}
 _DIRECTION = {"mean_direction": ("Mean direction", "deg"), "direction_spread": ("Spread of direction", "deg")}
 
