@@ -203,7 +203,7 @@ def test_errors_are_shared_by_their_loadings_and_skewed_about_the_median():
     errors = np.stack([source.drawn(rng.normal(), rng)[:, 0, 20] for _ in range(500)])
     assert np.cov(errors.T) == pytest.approx(np.array([[1, 0.64], [0.64, 1]]), abs=0.15)
     gaussian = np.broadcast_to(np.linspace(-3, 0, KNOTS.size), shape)
-    drawn = perturbed(belief, gaussian)
+    drawn = perturbed(belief, gaussian, 2.6)
     assert drawn + 0.6 * (np.hypot(drawn, 1) - 1) == pytest.approx(gaussian)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lightning_app.networks.spectral.calibration import calibrated
 from lightning_app.networks.spectral.context import Scene
 from lightning_app.networks.spectral.evidence import Evidence, evidence, first_guess, pass_order
 from lightning_app.networks.spectral.refiner import Refiner
@@ -119,7 +120,8 @@ class _Search:
         for mask in masks.split(1, dim=1):
             change, _ = self._refiner.decode(inputs, skips, mask.expand(-1, len(self._trials), -1))
             centre, skew, spreads, loading = map(_array, change)
-            beliefs.append(Belief(self._trials + centre, skew, factors[:, None, None, None] * spreads, loading))
+            belief = Belief(self._trials + centre, skew, factors[:, None, None, None] * spreads, loading)
+            beliefs.append(calibrated(belief, self._scene.observations))
         models, offsets = self._found.conditionals, np.zeros(len(self._trials))
         for model in models:
             offsets[model.members] = model.offsets

@@ -12,7 +12,7 @@ from lightning_app.records import Floats
 # Correlation lengths (frames, knots). The error in ln S is a sum of these fields, each with its own learned spread.
 SCALES = ((1, 30), (4, 30), (16, 30), (1, 7), (4, 7), (16, 5), (5, 1.5), (np.inf, 1), (np.inf, 5), (64, 30))
 MAX_SPREAD = 3.0  # of the fields' sum in one cell
-FREE_RISE, HEADROOM = 1.4, 1.8  # in ln power: how far a frame rises unhindered, and how much further at most
+FREE_SHARE = 0.4  # of the most that a frame may rise, through which it rises unhindered
 _BUMP_STEP, _BUMP_REACH = 0.8, 3  # bumps lie this many correlation lengths apart, and so many reach a place each way
 
 Array = TypeVar("Array")
@@ -76,15 +76,16 @@ def skewed(errors: Any, skew: Any) -> Any:
     return (shifted - skew * (shifted**2 + 1 - skew**2) ** 0.5) / (1 - skew**2)
 
 
-def perturbed(belief: Belief[Floats], errors: Floats) -> Floats:
+def perturbed(belief: Belief[Floats], errors: Floats, headroom: Floats | float) -> Floats:
     """The ln S (channel, frame, knot) that these Gaussian errors stand for.
 
-    The far tail of a log-normal level is absurd motion, so a frame is held in if it is much louder than the median's
-    loudest.
+    The far tail of a log-normal level is absurd motion, so a frame's ln power is held to `headroom` (channel, frame, 1)
+    above that of the median's loudest frame.
     """
     drawn = belief.centre + skewed(errors, belief.skew)
-    excess = (log_power(drawn) - log_power(belief.centre).max(1, keepdims=True) - FREE_RISE).clip(0)
-    return drawn - excess + HEADROOM * np.tanh(excess / HEADROOM)
+    free, hindered = FREE_SHARE * headroom, (1 - FREE_SHARE) * headroom
+    excess = (log_power(drawn) - log_power(belief.centre).max(1, keepdims=True) - free).clip(0)
+    return drawn - excess + hindered * np.tanh(excess / hindered)
 
 
 def correlation(count: int, length: float) -> Floats:

@@ -46,6 +46,11 @@ class Observation:
         known = np.nan_to_num((known - centre) / scale)
         return cls(np.where(lost, 0, known), np.flatnonzero(lost), side[lost], known[lost], centre, scale, dt_s)
 
+    @property
+    def missing(self) -> Mask:
+        """(time,) the lost samples that are not clipped."""
+        return np.bincount(self.places[self.side == 0], minlength=self.values.size) > 0
+
     @cached_property
     def lost_per_frame(self) -> Floats:
         return self._per_frame(np.ones(self.places.size))

@@ -9,7 +9,7 @@ from scipy import special
 
 from lightning_app.numerics.gaussian.conditioning import Conditional, Link, groups
 from lightning_app.numerics.gaussian.fields import Belief, Errors, perturbed
-from lightning_app.numerics.gaussian.grid import SHARE
+from lightning_app.numerics.gaussian.grid import HOP, SHARE
 from lightning_app.numerics.gaussian.kernels import Indices
 from lightning_app.numerics.gaussian.links import Fit
 from lightning_app.numerics.gaussian.long_periods import LongPeriods, Process
@@ -24,6 +24,9 @@ GAPS_REMEMBERED = 1.5  # the order of a filter over the length of the longest ga
 # How far a filter looks back where gaps are short: in seconds, and the least and the greatest order.
 USUAL_MEMORY, LONG_MEMORY = (1.6, 80, 160), (4.4, 128, MAX_ORDER)
 SPARSE_SHARE, SPARSE_ROWS = 1 / 8, 4096  # the most that is lost, and in reach of it, for the long memory
+# In ln power, how far a frame may lie above the loudest median one: between observed samples, and beyond them all,
+# where the strongest motion seldom is.
+HEADROOM, END_HEADROOM = 2.6, 1.7
 _DRAW, _MODEL, _LINKS, _LEVELS, _SLOW = range(5)  # random streams
 
 Streams = Callable[..., np.random.Generator]
@@ -70,7 +73,7 @@ class Posterior:
         }
         for odd in np.unique(indices % 2):
             rows, sign, rng = indices % 2 == odd, (-1) ** odd, streams(_LINKS, pair)
-            log_spectra = perturbed(self.beliefs[realisation], sign * errors)
+            log_spectra = perturbed(self.beliefs[realisation], sign * errors, self._headroom)
             links = {child: fit.drawn(sign, rng) for child, fit in self.fits.items()}
             rngs = [streams(_DRAW, index) for index in indices[rows].tolist()]
             for channel, values in self._given(np.maximum(log_spectra, self.least), links, rngs).items():
@@ -110,6 +113,13 @@ class Posterior:
             for each in members:
                 found[each] = LongPeriods(self.observations[each], each, model, process, log_spectra[each], 2 * PAIRS)
         return found
+
+    @cached_property
+    def _headroom(self) -> Floats:
+        """(channel, frame, 1)."""
+        time = HOP * np.arange(self.least.shape[1])
+        first, last = np.transpose([np.flatnonzero(~each.missing)[[0, -1]] for each in self.observations])[..., None]
+        return np.where((first <= time) & (time <= last), HEADROOM, END_HEADROOM)[..., None]
 
     @cached_property
     def _errors(self) -> Errors:
