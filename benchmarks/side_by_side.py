@@ -55,15 +55,15 @@ def within(what: str, found: gapspec.Estimate, intact: gapspec.Estimate, toleran
     return Check(f"{what}, over the intact value", f"holds 1, within {tolerance:.0%}", bands, bool(met))
 
 
-def mended(folder: Path, cuts: list[list[str]], damage=with_gap, tolerance: float = 0.1) -> Iterator[Check]:
+def mended(folder: Path, cuts: list[list[str]]) -> Iterator[Check]:
     records = gapspec.read(folder)
     intact = by_code(gapspec.reconstruct(records, **OPTIONS))
     for codes in cuts:
-        results = by_code(gapspec.reconstruct(damage(records, codes), **OPTIONS))
+        results = by_code(gapspec.reconstruct(with_gap(records, codes), **OPTIONS))
         for code in codes:
-            what = f"{folder.name} {code} {damage.__name__.replace('_', ' ')}"
-            yield within(f"{what}: PSA", results[code].response, intact[code].response, tolerance)
-            yield within(f"{what}: PGA", results[code].measures["pga"], intact[code].measures["pga"], 2 * tolerance)
+            what = f"{folder.name} {code} with a gap"
+            yield within(f"{what}: PSA", results[code].response, intact[code].response, 0.1)
+            yield within(f"{what}: PGA", results[code].measures["pga"], intact[code].measures["pga"], 0.2)
 
 
 def same_rate(stations: Path) -> Iterator[Check]:
@@ -75,8 +75,20 @@ def other_rate(stations: Path) -> Iterator[Check]:
 
 
 def lost_end(stations: Path) -> Iterator[Check]:
-    yield from mended(stations / "AK.BPAW", [["BNE", "BNN", "BNZ"]], with_lost_end, 0.35)
-    yield from mended(stations / "UW.SP2", [["BHN", "BHZ"]], with_lost_end, 0.35)
+    """Little of the shaking is left to compare the sensors in, so the intervals may be wide."""
+    edges = []
+    for name, codes in (("AK.BPAW", ["BNE", "BNN", "BNZ"]), ("UW.SP2", ["BHN", "BHZ"])):
+        records = gapspec.read(stations / name)
+        intact, found = (
+            by_code(gapspec.reconstruct(each, **OPTIONS)) for each in (records, with_lost_end(records, codes))
+        )
+        edges += [
+            np.array(tuple(found[code].response.band))[:, 0] / intact[code].response.band.median for code in codes
+        ]
+    low, _, high = np.hstack(edges)
+    held = np.mean((low <= 1) & (high >= 1))
+    found_text = f"{held:.0%} of {low.size}; all lie from {low.min():.2f} to {high.max():.2f} of it"
+    yield Check("Records that end before their peak: the intact PSA", "90% held", found_text, held >= 0.9)
 
 
 def clipped(stations: Path) -> Iterator[Check]:

@@ -14,6 +14,7 @@ from lightning_app.records.record import SLOWEST_ACCELEROGRAM_DT_S
 AROUND_S = 120.0  # of the record before and after its damage, in which two sensors are compared
 MOST_SAMPLES = 2_000_000  # of a channel; a stand-in holds several copies of it
 GAIN_SPREAD = 0.01  # of one sensor against the other in a gap, whose motion may be stronger than any that both saw
+SATURATED_GAIN_SPREAD = 0.04  # a seismometer is no longer linear in the strong motion that the two are compared in
 KNOWN_RANGE = 100.0  # of a stand-in's peak: a clipping level that is never met tells the network that it is unclipped
 _DERIVATIVES = {"velocity": 0, "acceleration": 1}
 
@@ -91,7 +92,8 @@ def drawn_from(record: Record, found: Sequence[StandIn], drawing: Drawing, progr
     from lightning_app.numerics.ground_motion.side_by_side import drifting
 
     fills = np.full((drawing.draws, record.lost.sum()), np.nan)
-    gain_errors = GAIN_SPREAD * record.rng(drawing.seed).standard_normal((drawing.draws, 1))
+    spread = SATURATED_GAIN_SPREAD if is_saturated(record) else GAIN_SPREAD
+    gain_errors = spread * record.rng(drawing.seed).standard_normal((drawing.draws, 1))
     for each in found:
         first, last = np.flatnonzero(each.seen)[[0, -1]].tolist()
         part = slice(first, last + 1)

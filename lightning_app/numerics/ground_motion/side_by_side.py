@@ -19,7 +19,7 @@ USEFUL, CONVINCING, CONVINCING_BANDS = 0.5, 0.8, 4
 CONVINCING_ABOVE_HZ = 0.3  # a few seconds of shaking hold so few slower waves that any two channels seem coherent
 NEGLIGIBLE = 0.05  # of the sum's amplitude: a channel that adds less is left out, lest its gaps cost the others'
 SETTLING_CYCLES, LONGEST_SETTLING_S = 0.5, 3.0  # of the high-pass filter, on either side of a gap
-DRIFT_S = 0.5
+DRIFT_S = 0.15  # from a gap's edge, over which an error of gain sets in
 BASELINE_S = 0.5  # the standard deviation of a running mean that follows a saturated sensor's swing
 
 
