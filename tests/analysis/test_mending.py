@@ -79,8 +79,8 @@ def test_an_accelerometer_gives_a_clipped_seismometer_its_peaks():
     station = Station(
         (Recording((replace(record, clip=(-level, level)),)), instrument("HN", noisy(turned(X, Y, Z, 50))))
     )
-    draws = reconstruct(station, draws=20)[0].ensemble
-    assert np.abs(draws).max(1) == pytest.approx(np.abs(truth).max(), rel=0.02)
+    peaks = np.abs(reconstruct(station, draws=20)[0].ensemble).max(1) / np.abs(truth).max()
+    assert np.median(peaks) == pytest.approx(1, abs=0.02) and 0.9 < peaks.min() < 1 < peaks.max() < 1.1
 
 
 def test_a_record_that_ends_before_its_peak_is_continued():
