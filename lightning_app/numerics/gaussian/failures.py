@@ -131,7 +131,8 @@ def _hidden_crests(values: Floats, others: Floats) -> Mask:
     crests &= ~_runs_with(crests, ndimage.binary_dilation(np.isnan(values), iterations=MARGIN))
     needy = others[np.isnan(others[:, crests]).any(1)]
     is_flat = any(_is_flat(size[start:stop]) for start, stop in spans(crests))
-    is_suspect = is_flat or any(is_smoothed_copy(values, other) for other in needy)
+    # A filter rounds flat tops off, and leaves only waves that end at about one height.
+    is_suspect = is_flat or (len(spans(crests)) > 1 and any(is_smoothed_copy(values, other) for other in needy))
     gaps = np.isnan(needy).any(0)
     return is_suspect & gaps & ndimage.binary_dilation(crests & gaps, iterations=CREST_REACH)
 
