@@ -117,8 +117,10 @@ class _Search:
         skips = self._refiner.encode(inputs, index, self._memory)
         factors = spread * np.array([MODE_SPREAD if self._has_mode(each) else 1 for each in range(len(self._trials))])
         factors[long_linked(self._fits)] *= LINKED_SPREAD
-        for mask in masks.split(1, dim=1):
-            change, _ = self._refiner.decode(inputs, skips, mask.expand(-1, len(self._trials), -1))
+        # The LSTM's steps cost the same for any small batch, so the realisations go through it together.
+        lowest, each_masks = skips[-1].repeat(masks.shape[1], 1, 1, 1), masks.repeat_interleave(len(self._trials), 1)
+        for recurrent in self._refiner.along_time(lowest, each_masks).split(len(self._trials)):
+            change, _ = self._refiner.decode(inputs, skips, recurrent)
             centre, skew, spreads, loading = map(_array, change)
             belief = Belief(self._trials + centre, skew, factors[:, None, None, None] * spreads, loading)
             beliefs.append(calibrated(belief, self._scene.observations))

@@ -74,7 +74,8 @@ class Refiner(nn.Module):
             masks: (4, batch, hidden), for the inputs and the state of each direction.
             memory: What the pass before returned.
         """
-        return self.decode(inputs, self.encode(inputs, index, memory), masks)
+        skips = self.encode(inputs, index, memory)
+        return self.decode(inputs, skips, self.along_time(skips[-1], masks))
 
     def encode(self, inputs: Inputs, index: int, memory: Tensor | None) -> list[Tensor]:
         """The maps on the way down, which no mask has touched yet."""
@@ -88,8 +89,8 @@ class Refiner(nn.Module):
             skips.append(around.shared(depth, encoder(down(_gathered(skips[-1], 2))), inputs.kinship))
         return skips
 
-    def decode(self, inputs: Inputs, skips: list[Tensor], masks: Tensor) -> tuple[Belief[Tensor], Tensor]:
-        x = self.bottom(skips[-1] + self._along_time(skips[-1], masks))
+    def decode(self, inputs: Inputs, skips: list[Tensor], recurrent: Tensor) -> tuple[Belief[Tensor], Tensor]:
+        x = self.bottom(skips[-1] + recurrent)
         x = self.surroundings.shared(3, x, inputs.kinship)
         for up, decoder, skip in zip(self.ups, self.decoders, skips[-2::-1], strict=True):
             x = decoder(skip + _scattered(up(x), 2))
@@ -109,7 +110,8 @@ class Refiner(nn.Module):
         spread = 4 * torch.sigmoid(torch.cat([spread - 2, 2 * slowest - 3.5], -1))
         return Belief(correction, skew, spread, torch.sigmoid(loading)), torch.tanh(x / 2)
 
-    def _along_time(self, x: Tensor, masks: Tensor) -> Tensor:
+    def along_time(self, x: Tensor, masks: Tensor) -> Tensor:
+        """What the LSTM adds to the lowest map."""
         steps = self.into(x.flatten(2))
         steps = functional.layer_norm(steps, steps.shape[-1:])
         onwards, _ = self.onwards(steps, masks[0], masks[1])

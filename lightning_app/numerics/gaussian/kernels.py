@@ -13,9 +13,9 @@ from lightning_app.numerics.compiling import compiled
 from lightning_app.records import Floats
 
 Indices = NDArray[np.intp]
-TAKING_TURNS = 4
-PADDED = 32  # a loop over a multiple of this has no slow scalar remainder
-GRAM_BLOCK = 32  # samples whose lost columns are multiplied together
+TAKING_TURNS = 3
+PADDED = 16  # a loop over a multiple of this has no slow scalar remainder
+BLOCK = 32  # samples that one matrix product serves
 
 
 @compiled
@@ -102,15 +102,21 @@ def filtered(taps: Floats, rows: Indices, weights: Floats, padded: Floats) -> Fl
 
 @compiled
 def unfiltered(taps: Floats, rows: Indices, weights: Floats, padded: Floats) -> None:
-    """Turn each row x of `padded` into A⁻ᵀ·x. The arguments are those of `filtered`."""
-    order, blend = taps.shape[1] - 1, np.empty(taps.shape[1])
-    for t in range(len(rows) - 1, -1, -1):
-        blend[:] = 0.0
-        _add(blend, weights[t, 0], taps[rows[t]])
-        _add(blend, weights[t, 1], taps[rows[t] + 1])
-        for k in range(len(padded)):
-            padded[k, t + order] /= blend[order]
-            _add(padded[k, t : t + order], -padded[k, t + order], blend)
+    """Turn each column x of `padded`, which has leading zeros, into A⁻ᵀ·x. A matrix product serves many rows of A."""
+    order, signals = taps.shape[1] - 1, padded.shape[1]
+    for stop in range(len(rows), 0, -BLOCK):
+        start = max(stop - BLOCK, 0)
+        block = np.zeros((stop - start, order + stop - start))
+        for t in range(stop - 1, start - 1, -1):
+            blend, solved = block[t - start, t - start : t - start + order + 1], padded[t + order]
+            _add(blend, weights[t, 0], taps[rows[t]])
+            _add(blend, weights[t, 1], taps[rows[t] + 1])
+            for later in range(t + 1, stop):
+                _add(solved, -block[later - start, t - start + order], padded[later + order])
+            for k in range(signals):
+                solved[k] /= blend[order]
+        earlier = block.T @ padded[start + order : stop + order]
+        _add(padded[start : start + order].ravel(), -1.0, earlier.ravel())
 
 
 @compiled
@@ -145,7 +151,7 @@ def add_gram(band: Floats, columns: Floats, places: Indices, slots: Indices) -> 
     near = [(0, np.empty((0, 0)))][:0]  # the blocks that still overlap, each with its first column's number
     first = 0
     while first < len(places):
-        stop = np.searchsorted(places, places[first] + GRAM_BLOCK)
+        stop = np.searchsorted(places, places[first] + BLOCK)
         block = np.zeros((places[stop - 1] - places[first] + size, stop - first))
         for j in range(first, stop):
             column, start = columns[j], places[j] - places[first]

@@ -20,7 +20,7 @@ MAX_SWEEPS = 15
 ROUGH, SETTLED = 0.06, 0.01
 # The share of a step that a site takes. Neighbours tighten together, so a full step overshoots; loosening is safer.
 TIGHTENING, LOOSENING = 0.65, 0.92
-TRAJECTORIES = 3
+TRAJECTORIES = 2  # a third changed no score of clipped records
 MAX_BOUNCES = 300
 MAX_EXACT = 1_000_000  # clipped samples times lost ones; the exact sampler holds a matrix of that size
 

@@ -48,9 +48,9 @@ class Whitener:
 
     def noise_weights(self, weights: Floats) -> Floats:
         """A⁻ᵀ·weights: what sums of the record with these weights (sum, time) are in terms of its white noise."""
-        padded = np.pad(weights, ((0, 0), (self.order, 0)))
+        padded = np.pad(weights.T.copy(), ((self.order, 0), (0, 0)))
         kernels.unfiltered(self._taps, self._rows, self._weights, padded)
-        return padded[:, self.order :]
+        return padded[self.order :].T
 
     def columns(self, places: Indices, through: Floats = IDENTITY) -> Floats:
         """The columns of A·H at these samples, each from its first row that can differ from zero.
@@ -101,5 +101,6 @@ def _blend(needed: Mask, used: Mask, log_power: Floats, order: int) -> tuple[Ind
 def _autocovariance(log_spectrum: Floats, order: int) -> Floats:
     peak = log_spectrum.max(1, keepdims=True)
     # Float32 rounds each density by a harmless factor. Their sum must be float64, to keep the weakest.
-    fine = np.exp(((log_spectrum - peak).astype(np.float32) @ _TO_FINE).clip(-RANGE, None))
+    fine = (log_spectrum - peak).astype(np.float32) @ _TO_FINE
+    np.exp(np.maximum(fine, -RANGE, out=fine), out=fine)
     return fft.dct(fine.astype(float), overwrite_x=True)[:, : order + 1] * (np.exp(peak) / (2 * _FINE.size))
