@@ -135,10 +135,11 @@ class Limit(Code):
     CONTINUED = auto(), "The record missed {added_s:.0f} s of shaking that a sensor beside it saw; that was drawn."
     LONG_PERIODS_CUT = auto(), "The record ends before its longer periods have surely peaked."
     ENDS_GROWING = auto(), "The record ends in its strongest motion, so the peak may not have come yet."
+    STARTS_FADING = auto(), "The record starts in its strongest motion, so the peak may have passed."
     LATER_EVENT = auto(), ("A later event was left out: {time_s:.0f} s after the origin, it shakes {size:.2g} times "
         "as hard.")
     OVERLAPPING_EVENT = auto(), "Another event begins {time_s:.0f} s after the origin, before the shaking has ended."
-    NOISY_ENERGY = auto(), "The noise before the event would make up {share:.0%} of the energy."
+    NOISY_ENERGY = auto(), "The noise would make up {share:.0%} of the energy."
     NOISY_LONG_PERIODS = auto(), "At long periods the event is under twice the noise before it."
     BASELINE_STEP = auto(), "The baseline steps by {step_m_s2:.2g} m/s2 during the shaking, as when the sensor tilts."
     AMBIENT_NOISE = auto(), ("The record is steady ambient noise with no earthquake in it, so it has spectra but no "
@@ -175,6 +176,8 @@ class Fault(Code):
     GAIN_CONFLICT = auto(), ("The response's stages give {ratio:.3g} times its stated sensitivity, and nothing says "
         "which gain is right; correct the StationXML.")
     NO_SIGNAL = auto(), "There is too little signal: the event's motion is only {snr:.1f} times the noise."
+    EARLIER_SHAKING = auto(), ("The ground shakes {size:.2g} times as hard just before the P wave is due: another "
+        "event overlaps, or the origin time is wrong.")
     ENDS_BEFORE_PEAK = auto(), ("The record ends {end_s:.1f} s after the origin, before the strongest shaking has "
         "surely passed; the S wave is due at {s_wave_s:.1f} s.")
     STARTS_AFTER_PEAK = auto(), ("The record starts {start_s:.1f} s after the origin, and may have missed the "

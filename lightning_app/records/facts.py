@@ -100,7 +100,7 @@ class Window(NamedTuple):
     Attributes:
         fades: The samples over which each end is faded; none where that is the record's own end.
         noise: The start and stop of the samples of noise before the event.
-        snr: The event's largest running RMS over the RMS of that noise, if there is enough of it.
+        snr: The event's largest running RMS over the RMS of that noise, or else of a steady end, if there is enough.
         ends_soon: Whether the record ends before the slower waves have surely passed.
     """
 

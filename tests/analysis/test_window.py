@@ -16,7 +16,7 @@ from lightning_app.numerics.ground_motion.arrivals import expected_arrivals
 from lightning_app.records import Source
 from lightning_app.records.facts import back_azimuth_deg
 from tests.made_up import Noise
-from tests.stations import X, Y, Z, quake
+from tests.stations import X, Y, Z, catalog, counts, earthquake, entry, inventory, quake, saved
 
 ORIGIN = datetime(2020, 1, 1, 0, 0, 30, 500, tzinfo=UTC)
 EVENT = Event("ev", ORIGIN, 4.5, 38.1, -122.0, 9.0, "Mw")
@@ -71,9 +71,17 @@ def whole():
 
 
 def test_travel_times_are_those_of_the_crust_and_then_of_the_mantle():
-    near, far = expected_arrivals(4.5, 30), expected_arrivals(7.0, 400)
+    near, far = expected_arrivals(4.5, 30, 10), expected_arrivals(7.0, 400, 10)
     assert (near.p_s, near.s_s, far.p_s) == pytest.approx((5, 8.57, 56.5), abs=0.01)
     assert far.duration_s == pytest.approx(8.9 + 54.5, abs=0.2)  # Brune's corner is at 0.112 Hz
+
+
+@pytest.mark.parametrize(
+    ("km", "depth_km", "iasp91_s"),
+    [(50, 150, (21, 37)), (300, 100, (42, 74)), (100, 600, (71, 129)), (800, 600, (112, 204))],
+)
+def test_travel_times_from_below_the_crust_are_those_of_the_whole_earth(km, depth_km, iasp91_s):
+    assert expected_arrivals(6, np.hypot(km, depth_km), depth_km)[:2] == pytest.approx(iasp91_s, rel=0.03, abs=2.5)
 
 
 def test_a_sound_record_gives_a_clean_row_with_its_place_and_its_window(whole, tmp_path):
@@ -174,6 +182,64 @@ def test_a_providers_corrected_record_is_not_cut():
     assert pga(done(Recording(tuple(corrected)))) > 0.7
 
 
+def bursts(*each, from_s=-25, to_s=200, noise=2e-4, **about):
+    """Noise, and white shaking for each (start in seconds after the origin, size, seconds in which it decays)."""
+    time_s = np.arange(-25, 200, 0.01)
+    shape = sum(size * (time_s > at_s) * np.exp(-np.abs(time_s - at_s) / decay_s) for at_s, size, decay_s in each)
+    shaking, floor = np.random.default_rng(0).standard_normal((2, 3, time_s.size))
+    return cut(instrument(0.1 * shape * shaking + noise * floor, **about), from_s, to_s)
+
+
+def assert_clean_and_whole(recording):
+    found, right = done(recording), done(recording, start=0)
+    assert not codes(found) and pga(found) == pytest.approx(pga(right), rel=0.01)
+    assert found[0].measures["arias"].band.median == pytest.approx(right[0].measures["arias"].band.median, rel=0.02)
+
+
+def test_a_deep_event_keeps_a_record_that_ends_after_its_own_s_waves():
+    deep = replace(EVENT, magnitude=7.0, depth_km=600.0)
+    assert_clean_and_whole(bursts((71, 0.2, 15), (129, 1, 10), event=deep, km=100))
+
+
+def test_with_no_depth_a_deep_events_s_wave_is_not_taken_for_another_event():
+    assert_clean_and_whole(bursts((12, 0.15, 4), (22, 1, 4), event=replace(EVENT, depth_km=None)))
+
+
+def test_a_great_earthquakes_second_rupture_is_its_own_and_a_cut_before_it_gets_no_value():
+    ruptures, great = [(5, 1, 15), (65, 1.5, 10)], replace(EVENT, magnitude=7.8)
+    assert_clean_and_whole(bursts(*ruptures, event=great))
+    assert codes(done(bursts(*ruptures, to_s=33, event=great))) == {"ends_before_peak"}
+
+
+def test_a_record_that_starts_in_a_lull_after_the_s_wave_gets_no_value():
+    late = bursts((5, 1, 2), (20, 0.4, 5), from_s=14, event=replace(EVENT, magnitude=7.4))
+    assert codes(done(late)) == {"starts_after_peak"}
+
+
+@pytest.mark.parametrize(("at_s", "faulty"), [(-2, True), (0, True), (-4, False), (-18, False)])
+def test_a_foreshocks_peak_is_never_given_as_the_events(at_s, faulty, tmp_path):
+    (row,) = rows(done(bursts((at_s - 5, 0.1, 3), (at_s, 2, 0.5), (4, 1, 4))), tmp_path)
+    if faulty:
+        assert (row["flags"], row["rotd50_pga_median"]) == ("earlier_shaking", "")
+    else:
+        assert float(row["rotd50_pga_median"]) == pytest.approx(pga(done(bursts((4, 1, 4)))), rel=0.01)
+
+
+@pytest.mark.parametrize(("wrong_s", "magnitude"), [(-4, 4.5), (4, 4.5), (15, 7.8)])
+def test_an_origin_time_that_is_a_little_out_or_is_the_centroids_loses_nothing(wrong_s, magnitude):
+    event = replace(EVENT, magnitude=magnitude, origin_time=ORIGIN + timedelta(seconds=wrong_s))
+    assert_clean_and_whole(bursts((2.4, 0.2, 2), (4, 1, 2), event=event))
+
+
+@pytest.mark.parametrize("from_s", [-25, 2])
+@pytest.mark.parametrize("noise", [0.003, 0.01])
+def test_a_noisy_sensors_duration_is_right_or_not_usable_with_or_without_noise_before_it(from_s, noise):
+    right, found = (done(bursts((4, 1, 4), from_s=from_s, to_s=90, noise=each))[0] for each in (1e-5, noise))
+    duration = found.measures["d5_95"]
+    assert found.measures["pga"].usable and duration.usable == (noise < 0.005)
+    assert not duration.usable or duration.band.median == pytest.approx(right.measures["d5_95"].band.median, rel=0.1)
+
+
 def test_an_event_that_overlaps_spoils_the_energy_and_not_the_peak():
     time_s, motions = np.arange(9000) * 0.01 - 25, []
     shape = np.where(time_s > 3, np.exp(-(time_s - 3) / 20), 0.002) + 5 * np.exp(-(((time_s - 24) / 1.5) ** 2))
@@ -198,6 +264,22 @@ def test_with_no_event_a_record_that_ends_as_it_grows_has_no_usable_value():
     assert not result.measures["pga"].usable and not result.response.usable.any()
 
 
+def test_with_no_event_a_download_that_starts_in_the_coda_has_no_usable_value_and_a_film_record_has():
+    coda = bursts((4, 1, 8), from_s=12, to_s=80, event=Event())
+    result = done(coda)[0]
+    assert codes([result]) == {"starts_fading"} and not result.measures["pga"].usable
+    assert done(coda.channels[0].values, dt_s=0.01, units="m/s2").measures["pga"].usable
+
+
+@pytest.mark.parametrize("step", [0, 0.01])
+def test_a_tilt_is_found_with_only_a_second_before_the_shaking(step):
+    level = bursts((3, 1, 4), from_s=2, to_s=60)
+    tilted = [replace(record, values=record.values + step * (record.time_s > 3)) for record in level]
+    found = done(replace(level, channels=tuple(tilted)))[0]
+    steps = [flag.details["step_m_s2"] for flag in found.verdict.flags if flag.code == "baseline_step"]
+    assert steps == pytest.approx([step] if step else [], rel=0.1) and found.measures["pgv"].usable == (not step)
+
+
 @pytest.mark.parametrize("event", [EVENT, Event()])
 @pytest.mark.parametrize("step", [0.03, -0.003])
 def test_case_41_after_a_tilt_every_usable_value_is_right(event, step):
@@ -219,6 +301,16 @@ def test_case_41_after_a_tilt_every_usable_value_is_right(event, step):
 def test_a_drift_is_no_tilt():
     drifting = long(X, noise=1e-4) + np.linspace(-0.03, 0.03, 11_000)
     assert not codes(done(instrument([drifting] * 3)))
+
+
+def test_case_42_dead_horizontals_have_no_values_and_the_vertical_keeps_its_own(tmp_path):
+    for axis, motion in zip(ANGLES, (X / 1600, Y / 600, Z), strict=True):
+        saved(tmp_path, counts(motion), f"HN{axis}")
+    inventory(*(entry(f"HN{axis}") for axis in ANGLES), path=tmp_path / "station.xml")
+    catalog(earthquake(), path=tmp_path / "event.xml")
+    (row,) = rows(done(tmp_path), tmp_path / "out")
+    assert row["rotd50_pga_median"] == row["arias_median"] == "" and "weak_component" in row["flags"]
+    assert float(row["vertical_pga_median"]) == pytest.approx(0.3, rel=0.02)
 
 
 @pytest.mark.parametrize(("factor", "usable"), [(100, False), (8, False), (2, True)])

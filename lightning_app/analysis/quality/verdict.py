@@ -135,7 +135,7 @@ def judge(evaluation: Evaluation, on_the_method: Sequence[Flag] = ()) -> Verdict
         measures = {name: each for name, each in evaluation.singles().items() if name not in WAVE_BAND}
         graded = grade_all(measures, evaluation.named([spectrum])[spectrum], unseen)
     cautions = _on_hazards(record, peaks, onsets, (last - first) * record.dt_s) if can_hide else []
-    if has_phase and not record.window:
+    if has_phase and not (record.window or record.faults):
         cautions += _on_events(first_draw, record)
     if transient and record.seismic and not (record.window or evaluation.usable.longest_s == 0):
         cautions += _on_ends(first_draw, record)

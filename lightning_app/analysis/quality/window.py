@@ -12,19 +12,22 @@ import numpy as np
 from scipy import ndimage
 
 from lightning_app.numerics.ground_motion import noise
-from lightning_app.numerics.ground_motion.arrivals import Arrivals, block_power, expected_arrivals
+from lightning_app.numerics.ground_motion.arrivals import BAND_HZ, Arrivals, block_power, expected_arrivals
 from lightning_app.numerics.ground_motion.intensity import ENERGY_MEASURES, MEASURES
 from lightning_app.records import Fault, Flag, Floats, Limit, Record, Recording, Window, spans
-from lightning_app.records.facts import hypocentral_distance_km
+from lightning_app.records.facts import ASSUMED_DEPTH_KM, hypocentral_distance_km
 from lightning_app.records.record import SLOWEST_ACCELEROGRAM_DT_S
 
 BLOCK_S = 0.5
 FARTHEST_KM = 2000.0  # beyond it, the crust's travel times are a minute wrong
 ASSUMED_MAGNITUDE = 6.0
+DEPTHS_KM = np.arange(ASSUMED_DEPTH_KM, 700, 5)  # that are tried where none is given
 EARLY_S, EARLY_SHARE = 3.0, 0.1  # how much before its time a P wave may come; the second of that time
+CENTROID_SHARE = 0.3  # of a long rupture's extra time, by which a catalogue's centroid follows its start
 BEFORE_S, AFTER_S = 130.0, 600.0  # of the record round the shaking that is looked at
 NOISE_S = (10.0, 30.0)  # the quieter counts: a foreshock may have died away, or the noise swell by chance
 SHORTEST_NOISE_S = 2.0
+STEADY = 1.25  # of the power, from one stretch of noise to the next; a coda falls by more
 LEAD_S, FADE_S = 5.0, 2.0  # of the window before the arrival, and of its fading at either end
 SHORTEST_S, SHORTEST_IN_NOISE_S = 40.0, 20.0  # after the arrival; the first leaves room for the longest oscillator
 LONGEST_CODA_S, LONGEST_CODA_DURATIONS = 60.0, 6
@@ -32,6 +35,7 @@ CODA, CODA_OVER_NOISE = 0.005, 1.5  # levels at which the shaking has ended
 RISE = 3.0  # of the level, that marks an arrival; a coda swells less by chance
 LEAST_SNR, LEAST_CHANNEL_SNR = 2.5, 2.0  # noise alone gives up to 1.6, and at these it adds a tenth to a peak
 NOISE_SHARE = 0.15  # of the window's energy, past which the measures of energy are the noise's too
+TAIL_SHARE = 0.05  # past which those that lean on the weak tail are
 NOTABLE = 0.1  # a level that holds about 1% of the energy
 LOUD = 0.25  # one past which a cut takes over about 5% of it
 STILL_LOUD = 0.4  # one that no coda keeps up for three times the expected duration
@@ -71,19 +75,39 @@ def _expected(recording: Recording, sound: list[Record]) -> Arrivals | None:
     dated = all(record.start_time and not record.source.corrected for record in sound)
     if not (event.origin_time and first.start_time and dated) or distance_km is None or distance_km > FARTHEST_KM:
         return None
-    expected = expected_arrivals(ASSUMED_MAGNITUDE if event.magnitude is None else event.magnitude, distance_km)
-    if first.source.raw and not first.source.event_in_header:
+    start_s = (first.start_time - event.origin_time).total_seconds()
+    in_header = first.source.event_in_header or not first.source.raw
+    rounded_s = 60 if in_header and not (event.origin_time.second or event.origin_time.microsecond) else 0
+    depth_km = event.depth_km
+    if depth_km is None:
+        depth_km = ASSUMED_DEPTH_KM if rounded_s else _likeliest_depth_km(recording, start_s + _onset_s(first))
+    expected = _from_depth(recording, depth_km)
+    slack_s = _slack_s(expected)
+    if not in_header or (first.source.raw and not rounded_s and start_s > expected.p_s - slack_s):
         return expected
     # A header's origin may be cut to the minute, or its recorder have had no clock. So the record must bear it out.
-    rounded_s = 0 if event.origin_time.second or event.origin_time.microsecond else 60
-    start_s, slack_s = (first.start_time - event.origin_time).total_seconds(), _slack_s(expected)
-    if first.source.raw and not rounded_s and start_s > expected.p_s - slack_s:
-        return expected
-    onset_s = noise.onset(np.nan_to_num(first.values - np.nanmedian(first.values))) * first.dt_s
-    late_s = start_s + onset_s - expected.p_s
-    if onset_s < SHORTEST_NOISE_S or not -slack_s <= late_s <= expected.s_s - expected.p_s + slack_s + rounded_s:
+    late_s = start_s + _onset_s(first) - expected.p_s
+    if not -slack_s <= late_s <= expected.s_s - expected.p_s + slack_s + rounded_s:
         return None
     return expected.later(float(np.clip(late_s, 0, rounded_s)))
+
+
+def _from_depth(recording: Recording, depth_km: float) -> Arrivals:
+    event = replace(recording.event, depth_km=depth_km)
+    magnitude = ASSUMED_MAGNITUDE if event.magnitude is None else event.magnitude
+    return expected_arrivals(magnitude, hypocentral_distance_km(event, recording.site) or 0.0, depth_km)
+
+
+def _likeliest_depth_km(recording: Recording, onset_s: float) -> float:
+    """The least that explains the first arrival. Were a deep event taken as shallow, its S wave would be cut off."""
+    tried = ((float(depth_km), _from_depth(recording, depth_km)) for depth_km in DEPTHS_KM)
+    return next((depth_km for depth_km, each in tried if onset_s <= each.p_s + EARLY_S), ASSUMED_DEPTH_KM)
+
+
+def _onset_s(record: Record) -> float:
+    """From the first sample to the first arrival; NaN if no noise comes before it."""
+    onset_s = noise.onset(np.nan_to_num(record.values - np.nanmedian(record.values))) * record.dt_s
+    return onset_s if onset_s >= SHORTEST_NOISE_S else np.nan
 
 
 def _slack_s(expected: Arrivals) -> float:
@@ -105,9 +129,16 @@ def _by_itself(record: Record) -> list[Flag]:
     # One large swing at the end of a long shaking is no sign that it still grows.
     loud = level > QUIET_START * level.max()
     ending_s = max(SHORTEST_ENDING_S, ENDING_SHARE * BLOCK_S * loud.sum())
-    ending = float(np.sqrt(_mean(power[-round(ending_s / BLOCK_S) :])))
-    if not loud[0] and min(level[-1] / level.max(), ending / _most(_level(power, ending_s))) > NEAR_THE_PEAK:
+
+    def is_cut_in_the_peak(power: Floats, level: Floats) -> bool:
+        ending = float(np.sqrt(_mean(power[-round(ending_s / BLOCK_S) :])))
+        return min(level[-1] / level.max(), ending / _most(_level(power, ending_s))) > NEAR_THE_PEAK
+
+    if not loud[0] and is_cut_in_the_peak(power, level):
         return [Flag(Limit.ENDS_GROWING, spoils=tuple(MEASURES), longest_s=0.0)]
+    # Only a raw download, since a film recorder was set off by the strong motion itself.
+    if record.source.raw and not loud[-1] and is_cut_in_the_peak(power[::-1], level[::-1]):
+        return [Flag(Limit.STARTS_FADING, spoils=tuple(MEASURES), longest_s=0.0)]
     return []
 
 
@@ -145,21 +176,18 @@ class _Shaking:
         assert recording.start_time and recording.event.origin_time
         self.recording, self.expected = recording, expected
         self.zero_s = (recording.start_time - recording.event.origin_time).total_seconds()
-        block, dt_s = round(BLOCK_S / recording.dt_s), recording.dt_s
+        self.block, dt_s = round(BLOCK_S / recording.dt_s), recording.dt_s
         ends_s = np.array([expected.p_s - BEFORE_S, expected.end_s + AFTER_S])
         first, last = np.round((ends_s - self.zero_s) / dt_s).astype(int).clip(0, recording.samples)
-        rows = []
-        for record, place in zip(recording, recording.places, strict=True):
-            values = np.pad(record.values, (place.start, recording.samples - place.stop), constant_values=np.nan)
-            rows.append(block_power(values[first:last], dt_s, block, record.quantity == "velocity"))
-        self.powers = np.array(rows)
+        self.part = slice(first, last)
+        self.powers = self._powers(BAND_HZ)
         self.power = _mean(self.powers)
-        self.time_s = self.zero_s + (first + block * np.arange(self.power.size)) * dt_s
+        self.time_s = self.zero_s + (first + self.block * np.arange(self.power.size)) * dt_s
         self.smoothing_s = float(np.clip(expected.duration_s / 4, 1.5, 8))
         self.level = _level(self.power, self.smoothing_s)
-        # Until then all motion counts as the event's, since durations scatter by about half.
-        self.direct_s = expected.end_s + expected.duration_s / 2 + EARLY_S
-        self.soon_s = expected.end_s + 2 * expected.duration_s
+        # Until then all motion counts as the event's, since durations scatter by about half and ruptures may pause.
+        self.direct_s = expected.s_s + max(1.5 * expected.duration_s, expected.longest_s) + EARLY_S
+        self.soon_s = expected.s_s + max(3 * expected.duration_s, expected.longest_s)
         self.direct = self._between(self.arrival_s, self.direct_s)
         self.peak = _most(self.level[self.direct])
 
@@ -169,10 +197,10 @@ class _Shaking:
         seen = np.flatnonzero(~record.missing)
         start_s, end_s = zero_s + seen[0] * record.dt_s, zero_s + (seen[-1] + 1) * record.dt_s
         snr = self._snr(self.powers[index])
-        if fault := self._cut_fault(start_s, end_s) or self._signal_fault(snr):
+        if fault := self._cut_fault(start_s, end_s) or self._earlier_fault() or self._signal_fault(snr):
             return record.flagged(fault)
 
-        flags = [*self._on_later_events(), *self._on_noise()]
+        flags = [*self._on_later_events(), *self.on_noise]
         from_s, to_s = self.arrival_s - LEAD_S, self.stop_s
         padded_from_s, padded_to_s = start_s, end_s
         if start_s > self.expected.p_s and self._level_of(start_s, start_s + 1) > AUDIBLE:
@@ -193,6 +221,14 @@ class _Shaking:
         ends_soon = end_s < min(self.soon_s, self.stop_s) or padded_to_s > end_s
         return replace(record, window=Window(start, stop, fades, quiet, snr, bool(ends_soon))).flagged(*flags)
 
+    def _powers(self, band_hz: tuple[float, float]) -> Floats:
+        """(channel, block)"""
+        recording, rows = self.recording, []
+        for record, place in zip(recording, recording.places, strict=True):
+            values = np.pad(record.values, (place.start, recording.samples - place.stop), constant_values=np.nan)
+            rows.append(block_power(values[self.part], record.dt_s, self.block, record.quantity == "velocity", band_hz))
+        return np.array(rows)
+
     def _between(self, from_s: float, to_s: float) -> slice:
         """The blocks that lie mostly between two times."""
         return slice(*np.searchsorted(self.time_s + BLOCK_S / 2, [from_s, to_s]))
@@ -207,17 +243,27 @@ class _Shaking:
         """When the P wave is due, or the first rise if that comes sooner."""
         p_s = self.expected.p_s
         soonest_s = p_s - _slack_s(self.expected)
+        # Strong shaking sooner still means that the origin is a long rupture's centroid. Weak shaking is a foreshock.
+        broke_s = soonest_s - CENTROID_SHARE * max(self.expected.longest_s - self.expected.duration_s, 0)
+        sooner, due = (self.power[self._between(*span)] for span in ((broke_s, soonest_s), (p_s, self.direct_s)))
+        soonest_s = broke_s if _most(sooner) > NOTABLE**2 * _most(due) else soonest_s
         before, near = self.power[self._between(soonest_s - NOISE_S[0], soonest_s)], self._between(soonest_s, p_s)
         usual = np.nanmedian(before) if (before >= 0).any() else np.fmin.reduce(self.power[near], initial=np.inf)
         return float(min([p_s, *self.time_s[near][self.power[near] > RISE**2 * usual]]))
 
     def _noise(self, power: Floats) -> float:
-        """The mean square before the arrival; NaN if there is too little of it."""
+        """The mean square before the arrival, or else at the end if it is steady there; NaN for neither."""
         stretches = [
             power[self._between(self.arrival_s - length_s, self.arrival_s - BLOCK_S / 2)] for length_s in NOISE_S
         ]
         enough = [each for each in stretches if (each >= 0).sum() * BLOCK_S >= SHORTEST_NOISE_S]
-        return min((float(_mean(each)) for each in enough), default=np.nan)
+        if enough:
+            return min(float(_mean(each)) for each in enough)
+        tail, blocks = power[(self.time_s > self.soon_s) & (power >= 0)], round(NOISE_S[0] / BLOCK_S)
+        if tail.size < 2 * blocks:
+            return np.nan
+        halves = tail[-2 * blocks :].reshape(2, blocks).mean(axis=1)
+        return float(halves.mean()) if halves.max() < STEADY * halves.min() else np.nan
 
     @cached_property
     def quiet_from_s(self) -> float:
@@ -237,11 +283,28 @@ class _Shaking:
         if end_s < expected.s_s + PEAK_PASSED * expected.duration_s:
             return Flag(Fault.ENDS_BEFORE_PEAK, {"end_s": end_s, "s_wave_s": expected.s_s})
         in_the_p_waves = start_s < (expected.p_s + expected.s_s) / 2
-        if start_s > expected.end_s or (not in_the_p_waves and self._level_of(start_s, start_s + 1) > NEAR_THE_PEAK):
+        starts_strong = not in_the_p_waves and self._level_of(start_s, start_s + 1) > NEAR_THE_PEAK
+        if starts_strong or start_s > min(expected.s_s + _slack_s(expected), expected.end_s):
             return Flag(Fault.STARTS_AFTER_PEAK, {"start_s": start_s, "s_wave_s": expected.s_s})
-        still_strong = self._level_of(end_s - self.smoothing_s, end_s) > NEAR_THE_PEAK
+        still_breaking = end_s < expected.s_s + PEAK_PASSED * expected.longest_s
+        still_strong = self._level_of(end_s - self.smoothing_s, end_s) > (NOTABLE if still_breaking else NEAR_THE_PEAK)
         if still_strong and end_s < min(self.direct_s + expected.duration_s, self.stop_s + BLOCK_S):
             return Flag(Fault.ENDS_BEFORE_PEAK, {"end_s": end_s, "s_wave_s": expected.s_s})
+        return None
+
+    def _earlier_fault(self) -> Flag | None:
+        """A burst just before the P wave is due: a foreshock, or the event itself if its origin time is wrong."""
+        from_s = self.arrival_s - LEAD_S
+        before = self.power[self._between(self.arrival_s - NOISE_S[1], self.arrival_s)]
+        if not (before >= 0).any():
+            return None
+        risen = self.power[self._between(from_s, self.arrival_s)] > RISE**2 * np.nanmedian(before)
+        # What has been under way for so long is no P wave that came a little early.
+        due_s = self.expected.p_s if risen.sum() * BLOCK_S > LEAD_S / 2 else self.arrival_s
+        # Unsmoothed, since one jolt can set the PGA.
+        burst, peak = (_most(self.power[self._between(*span)]) for span in ((from_s, due_s), (due_s, self.direct_s)))
+        if risen.any() and burst > NEAR_THE_PEAK**2 * peak > 0:
+            return Flag(Fault.EARLIER_SHAKING, {"size": float(np.sqrt(burst / peak))})
         return None
 
     def _signal_fault(self, own_snr: float | None) -> Flag | None:
@@ -300,9 +363,11 @@ class _Shaking:
             flags.append(Flag(Limit.OVERLAPPING_EVENT, {"time_s": self.stop_s}, spoils=(*ENERGY_MEASURES, "pgd")))
         return flags
 
-    def _on_noise(self) -> list[Flag]:
-        power = float(_mean(self.power[self._between(self.arrival_s, self.stop_s)]))
-        share = self._noise(self.power) / power if power > 0 else 0.0
-        return (
-            [Flag(Limit.NOISY_ENERGY, {"share": min(share, 1)}, spoils=ENERGY_MEASURES)] if share > NOISE_SHARE else []
-        )
+    @cached_property
+    def on_noise(self) -> list[Flag]:
+        """Over all frequencies, since strong noise sets no low-pass, and most of a sensor's own lies above the band."""
+        wide = _mean(self._powers((BAND_HZ[0], 0.5 / self.recording.dt_s)))
+        power = float(_mean(wide[self._between(self.arrival_s, self.stop_s)]))
+        share = self._noise(wide) / power if power > 0 else 0.0
+        spoils = ENERGY_MEASURES if share > NOISE_SHARE else ("cav", "d5_95")
+        return [Flag(Limit.NOISY_ENERGY, {"share": min(share, 1)}, spoils=spoils)] if share > TAIL_SHARE else []

@@ -19,6 +19,7 @@ CORNERS_PER_OCTAVE = 12
 # Shares of the velocity's energy in its strongest octave: what a filter may cut, and what still counts as a trough.
 NEGLIGIBLE, TROUGH = 0.03, 0.2
 BASELINE_BLOCK_S, BASELINE_S = 4.0, 60.0  # over which a level is averaged, and at most on either side of the shaking
+SHORTEST_BASELINE_S = 1.0  # before the shaking, as a triggered record has
 STEP_ERRORS = 6.0  # standard errors; the levels of a few overlapping blocks scatter more than they seem to
 
 
@@ -117,15 +118,20 @@ def baseline_step(values: Floats, seen: Mask, dt_s: float, arrival: int | None) 
     starts = [
         [at for at in range(a, b - block + 1, block // 2 or 1) if seen[at : at + block].mean() > 0.5] for a, b in sides
     ]
-    if block < 8 or not starts[0] or len(starts[1]) < 3:
+    blocks, doubt = [values[at : at + block] for side in starts for at in side], 0.0
+    if not starts[0]:  # a triggered record's first moments, whose level may be out by as much as they swing
+        first = slice(min(block, max(arrival, round(SHORTEST_BASELINE_S / dt_s))))
+        blocks, starts[0] = [values[first], *blocks], [0]
+        doubt = values[first].std() if seen[first].all() else np.inf
+    if blocks[0].size < 8 or len(starts[1]) < 3:
         return None
     # A squared Hann window lets next to nothing of the coda's swings into a block's mean.
-    weights, places = np.hanning(block) ** 2, np.concatenate(starts)
-    levels = np.array([values[at : at + block] @ weights for at in places]) / weights.sum()
+    levels = np.array([np.average(each, weights=np.hanning(each.size) ** 2) for each in blocks])
+    places = np.concatenate(starts)
     design = np.column_stack([np.ones(places.size), places / values.size, places >= calm])
     fitted = np.linalg.lstsq(design, levels)[0]
     variance = np.sum((levels - design @ fitted) ** 2) / (places.size - 3) * np.linalg.inv(design.T @ design)[2, 2]
-    if fitted[2] ** 2 <= STEP_ERRORS**2 * variance:
+    if fitted[2] ** 2 <= STEP_ERRORS**2 * variance + doubt**2:
         return None
     return arrival + int(np.abs(values[arrival:] - levels[0]).argmax()), float(fitted[2])
 
