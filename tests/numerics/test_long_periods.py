@@ -9,9 +9,11 @@ from scipy import linalg, signal
 from lightning_app.networks.checkpoints import load_imputer
 from lightning_app.numerics.gaussian import long_periods
 from lightning_app.numerics.gaussian.conditioning import Conditional, Link
-from lightning_app.numerics.gaussian.fields import fields
-from lightning_app.numerics.gaussian.grid import frame_count
+from lightning_app.numerics.gaussian.fields import SCALES, Belief, fields
+from lightning_app.numerics.gaussian.grid import KNOTS, frame_count
+from lightning_app.numerics.gaussian.links import Fit
 from lightning_app.numerics.gaussian.observation import Observation
+from lightning_app.numerics.gaussian.posterior import Posterior
 from lightning_app.numerics.gaussian.whitening import Whitener
 from lightning_app.numerics.scoring.scores import covered
 from lightning_app.records import Record
@@ -44,7 +46,7 @@ def test_the_prior_of_a_linked_channel_is_that_of_the_dense_model(seed):
     means = [np.full(samples, offsets[0])]
     for child, link in links.items():  # each remainder is then at its offset
         means.append(link.scale * (offsets[child] - link.remainder(np.zeros(samples), means)))
-    mean, covariance = long_periods.Process(whiteners, links, offsets).moments(weights, 2)
+    mean, covariance = long_periods.Process(whiteners.get, links, offsets).moments(weights, 2)
     assert mean == pytest.approx(weights @ means[2])
     assert covariance == pytest.approx(root @ root.T)
 
@@ -60,7 +62,7 @@ def test_moved_draws_have_the_mean_and_covariance_of_the_dense_solution_under_th
     only = long_periods._Candidates(gains[None].astype(complex), np.zeros((1, gains.size)), np.zeros(1))
     monkeypatch.setattr(long_periods, "_candidates", lambda _: only)
     slow = long_periods.LongPeriods(
-        observation, 0, model, long_periods.Process({0: whitener}, {}, np.zeros(1)), log_spectrum, 1
+        observation, 0, model, long_periods.Process(lambda _: whitener, {}, np.zeros(1)), log_spectrum, 1
     )
 
     matrix = whitener(np.eye(samples)).T
@@ -72,6 +74,19 @@ def test_moved_draws_have_the_mean_and_covariance_of_the_dense_solution_under_th
     root = slow.moved(model.mean + linalg.cholesky(linalg.inv(before[np.ix_(lost, lost)])), 0) - mean
     assert mean == pytest.approx(-covariance @ after[lost] @ observation.values, abs=1e-5)
     assert root.T @ root == pytest.approx(covariance, abs=1e-5)
+
+
+def test_a_channel_is_drawn_whose_complete_parent_is_linked_to_a_later_channel():
+    rng, samples = np.random.default_rng(0), 200
+    values = rng.standard_normal((3, samples))
+    values[0, 90:110] = np.nan
+    observations = [Observation.of(Record(each, DT_S)) for each in values]
+    fits = {child: Fit.sure(Link((child + 1,), np.array([[0, 0.5, 0]]), np.zeros((1, 2, 1)), 1)) for child in (0, 1)}
+    zeros = np.zeros((3, frame_count(samples), KNOTS.size))
+    spread = np.full((*zeros.shape, len(SCALES)), 0.1)
+    posterior = Posterior(observations, [Belief(zeros, zeros, spread, spread)], zeros - 30, fits, np.zeros(3), [], [])
+    fills = posterior.draw(0, np.arange(0, 6400, 32), lambda *key: np.random.default_rng(key))[0]
+    assert fills.mean(0) == pytest.approx(0.5 * observations[1].values[90:110], abs=0.4)
 
 
 def test_a_causal_filter_turns_a_sine_into_the_cosine_that_is_its_derivative():

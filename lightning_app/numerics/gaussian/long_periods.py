@@ -6,7 +6,7 @@ motion through a high-pass filter of its own, and adds noise. The observed sampl
 record favours a steep filter, a permanent offset a gentle one, and wind or a drifting sensor none.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from graphlib import TopologicalSorter
 from typing import NamedTuple
@@ -40,27 +40,25 @@ class Process(NamedTuple):
     """The channels' joint distribution before anything is observed.
 
     Attributes:
-        whiteners: Of the channels or their remainders, with all their rows.
+        whitener: Gives that of a channel or its remainder, with all its rows.
         links: Of the channels that have parents.
         offsets: (channel,) the mean of each channel or remainder.
     """
 
-    whiteners: Mapping[int, Whitener]
+    whitener: Callable[[int], Whitener]
     links: Mapping[int, Link]
     offsets: Floats
 
     def moments(self, weights: Floats, channel: int) -> tuple[Floats, Floats]:
         """The mean and covariance of a channel's sums with these weights (sum, time), traced back through its links."""
         mean, covariance, reached = np.zeros(len(weights)), np.zeros((len(weights), len(weights))), {channel: weights}
-        family = TopologicalSorter(
-            {each: self.links[each].parents if each in self.links else () for each in self.whiteners}
-        )
+        family = TopologicalSorter({channel: (), **{child: link.parents for child, link in self.links.items()}})
         for child in reversed([*family.static_order()]):
             if (weight := reached.get(child)) is None:
                 continue
             link = self.links.get(child)
             on_remainder = weight * (link.scale if link else 1)
-            root = self.whiteners[child].noise_weights(on_remainder)
+            root = self.whitener(child).noise_weights(on_remainder)
             mean, covariance = mean + on_remainder.sum(1) * self.offsets[child], covariance + root @ root.T
             for parent, taps, beyond in zip(link.parents, link.taps, link.beyond, strict=True) if link else ():
                 extended = signal.oaconvolve(weight, taps[None, ::-1], axes=1)

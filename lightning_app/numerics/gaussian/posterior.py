@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 from scipy import special
@@ -100,17 +100,17 @@ class Posterior:
         """For each damaged channel, under the median spectra and links. A mode that rings on never comes to rest."""
         if self.max_order < MAX_ORDER:  # the slower rate supplies them
             return {}
-        links, found = {child: fit.link for child, fit in self.fits.items()}, {}
+        links = {child: fit.link for child, fit in self.fits.items() if child not in fit.link.parents}
         log_spectra = np.maximum(np.mean([belief.centre for belief in self.beliefs], axis=0), self.least)
-        for members, order, needed in self._filters:
-            if any(each in links[each].parents for each in members if each in links):
+        samples = self.observations[0].values.size
+        whitener, found = cache(lambda order, each: Whitener(log_spectra[each], samples, order)), {}
+        for members, order, _ in self._filters:
+            if any(each in self.fits and each not in links for each in members):
                 continue
-            parents = {parent for each in members if each in links for parent in links[each].parents}
-            whiteners = {each: Whitener(log_spectra[each], needed.size, order) for each in {*members, *parents}}
-            mine = {each: whiteners[each] for each in members}
+            process = Process(partial(whitener, order), links, self.offsets)
+            mine = {each: process.whitener(each) for each in members}
             model = Conditional(self.observations, mine, links, self.offsets, self.sites)
-            process = Process(whiteners, links, self.offsets)
-            for each in members:
+            for each in (each for each in members if self.observations[each].places.size):
                 found[each] = LongPeriods(self.observations[each], each, model, process, log_spectra[each], 2 * PAIRS)
         return found
 
