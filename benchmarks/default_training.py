@@ -54,10 +54,10 @@ def print_evidence_seconds(batch_size: int) -> None:
     print(np.diff(marks)[::2].sum())
 
 
-def measured(checkout: Path, cores: int, *arguments: str) -> float:
+def measured(checkout: Path, cores: int, *arguments: str, **settings: str) -> float:
     """The number that Python prints last, when it runs that checkout's package on so many cores."""
     allowed = sorted(os.sched_getaffinity(0))[:cores]
-    settings = {"PYTHONPATH": f"{checkout.resolve()}:{HERE / 'benchmarks'}", "OMP_NUM_THREADS": str(cores)}
+    settings |= {"PYTHONPATH": f"{checkout.resolve()}:{HERE / 'benchmarks'}", "OMP_NUM_THREADS": str(cores)}
     with tempfile.TemporaryDirectory() as folder:
         printed = subprocess.check_output(
             [sys.executable, *arguments],
@@ -69,7 +69,10 @@ def measured(checkout: Path, cores: int, *arguments: str) -> float:
 
 
 def evidence_s(checkout: Path, threads: int, batch_size: int = 3) -> float:
-    return measured(checkout, threads, "-c", f"import default_training as d; d.print_evidence_seconds({batch_size})")
+    from lightning_app.glue.commands import BRIEF_SPIN  # as the command runs it
+
+    code = f"import default_training as d; d.print_evidence_seconds({batch_size})"
+    return measured(checkout, threads, "-c", code, **BRIEF_SPIN)
 
 
 def recordings_per_s(checkout: Path, cores: int, *options: str, accelerator: str = "cpu") -> float:

@@ -13,7 +13,7 @@ data:
     epoch_batches: 200
     lost_ends: 0.05
     seed: 3
-    num_workers: 2  # they simulate while the network trains, about 40 recordings a second each
+    num_workers: 1  # each simulates about 40 recordings a second while the network trains
 trainer:
   max_epochs: 34
   check_val_every_n_epoch: 17

@@ -4,6 +4,7 @@ import argparse
 import atexit
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -27,6 +28,8 @@ COMMANDS = {
     "predict": ("lightning", "reconstruct files through Lightning, on any number of devices"),
     "study": ("study", "compare models over a grid of windows and damage"),
 }
+# After each operation torch's threads spin for milliseconds, on the cores that the compiled loops' threads need next.
+BRIEF_SPIN = {"GOMP_SPINCOUNT": "5000"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -36,6 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Sweeping the libraries' objects as they load, and again at the end, would take most of a second.
         gc.set_threshold(20_000)
         atexit.register(gc.freeze)
+        os.environ.update(BRIEF_SPIN | os.environ)
     arguments = list(arguments)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # redirected on Windows it is cp1252, which has no ş and no δ
