@@ -27,9 +27,9 @@ def connected(address: str) -> Iterator["Client"]:
 
     with ExitStack() as stack:
         # Dask logs a lost connection with a traceback, and `run` says all that the user needs.
-        log = logging.getLogger("distributed.client")
-        stack.callback(log.setLevel, log.level)
-        log.setLevel(logging.CRITICAL + 1)
+        for log in map(logging.getLogger, ("distributed", "distributed.client")):  # each has a level of its own
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL + 1)
         try:
             client = Client(address, set_as_default=False)
         except (OSError, ValueError) as error:

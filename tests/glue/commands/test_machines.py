@@ -55,7 +55,7 @@ def test_a_write_that_the_system_refuses_does_not_crash_the_process(capsys):
     resource = pytest.importorskip("resource")
     assert run("a.txt") == 0
     earlier, limits = contents("out/a"), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, limits[1]))  # too little for result.nc, enough for the tables
     try:
         status = run("a.txt", "--seed", "1")
     finally:
