@@ -1,6 +1,7 @@
 """The shape of a wavelet's spectrum: the default Morlet's, or that of any complex wavelet of PyWavelets."""
 
 import math
+import re
 import warnings
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -20,6 +21,7 @@ PERIODS = 4  # four standard deviations in time of the default
 LOWEST_SHARE = 0.05  # of a wavelet's mean frequency. Some have a mean, and would see all slow motion at every scale
 SAMPLES, PADDED = 2**14, 2**19  # of a wavelet, and of its transform; they resolve the narrowest band that is allowed
 _CHOICES = "cmorB-C (such as cmor1.5-1), cgau1 to cgau8, shanB-C or fbspM-B-C"
+_NAME = re.compile(r"[a-zA-Z]+(\d+(\.\d+)?(-\d+(\.\d+)?)*)?")  # PyWavelets would read cmor.5-1 as cmor5-1
 
 
 class Mother(NamedTuple):
@@ -58,6 +60,8 @@ def _named(name: str) -> Mother:
     both_signs = np.abs(fft.fft(values, PADDED)) ** 2
     frequency = fft.rfftfreq(PADDED, time[1] - time[0])[1:]
     power = both_signs[1 : frequency.size + 1] + both_signs[: -frequency.size - 1 : -1]  # a real record has both
+    if power[0] > power.max() / 2:
+        raise InputError(f"the band of the wavelet {name} reaches down to zero frequency; raise its centre frequency C")
     strong = power > power.max() * np.exp(-(REACH**2))
     inside = np.flatnonzero(strong & (frequency > LOWEST_SHARE * np.average(frequency, weights=power * strong)))
     frequency, power = (part[inside[0] : inside[-1] + 1] for part in (frequency, power / power.max()))
@@ -77,6 +81,8 @@ def _named(name: str) -> Mother:
 def _sampled(name: str) -> tuple[NDArray[np.complex128], Floats]:
     import pywt  # only here, so that the default starts no slower
 
+    if not _NAME.fullmatch(name):
+        raise InputError(f"no wavelet {name!r}; choose {_CHOICES}")
     try:
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # about a name with no numbers
             wavelet = pywt.ContinuousWavelet(name)
@@ -84,9 +90,14 @@ def _sampled(name: str) -> tuple[NDArray[np.complex128], Floats]:
         raise InputError(f"no wavelet {name!r}; choose {_CHOICES}") from None
     if not wavelet.complex_cwt:
         raise InputError(f"the wavelet {name} is real, so it has no envelope; choose {_CHOICES}")
-    if wavelet.short_family_name != "cgau" and not (wavelet.bandwidth_frequency and wavelet.center_frequency):
+    if wavelet.short_family_name == "cgau":
+        return wavelet.wavefun(length=SAMPLES)
+    if not (wavelet.bandwidth_frequency and wavelet.center_frequency):
         raise InputError(f"the numbers in the name of the wavelet {name} must be positive")
     if wavelet.short_family_name == "cmor":  # PyWavelets cuts it off at ±8, however long it is
         wavelet.upper_bound = 3 * math.sqrt(wavelet.bandwidth_frequency)
         wavelet.lower_bound = -wavelet.upper_bound
+    # No band that is allowed reaches much past twice its centre, which must lie below the samples' Nyquist frequency.
+    if 2 * wavelet.center_frequency >= SAMPLES / (4 * wavelet.upper_bound):
+        raise InputError(f"the numbers in the name of the wavelet {name} are too large; C is usually 1, and not in Hz")
     return wavelet.wavefun(length=SAMPLES)

@@ -33,6 +33,8 @@ def epsd(
             By default 256 to 1,024, growing with the record.
         wavelet: The name of a complex wavelet of PyWavelets, such as "cmor0.5-1" to resolve time more finely, or
             "cmor10-1" to resolve frequency. By default the Morlet wavelet with ω₀ = 6, which is about "cmor1.8-1".
+            A wide band keeps a sine's mean period, but the density peaks below its frequency: by a quarter with
+            "cgau1", and by half with "shan1.5-1".
     """
     samples = complete_samples(values, dt_s)
     length = samples.shape[-1]

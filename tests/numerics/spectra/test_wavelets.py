@@ -54,6 +54,14 @@ def test_white_noise_has_its_level_under_any_wavelet(name):
     np.testing.assert_allclose(level, 1, rtol=0.15 if name == "shan2-1" else 0.1)  # its band is five octaves wide
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_a_sine_keeps_its_mean_period_under_any_wavelet(name):
+    spectrum = epsd(np.cos(2 * np.pi * 2 * 0.01 * (np.arange(4000) + 0.5)), 0.01, time_steps=2, wavelet=name)
+    density, frequency_hz = spectrum.density[:, 1], spectrum.frequency_hz
+    period_s = np.trapezoid(density / frequency_hz, frequency_hz) / np.trapezoid(density, frequency_hz)
+    assert period_s == pytest.approx(0.5, rel=0.03)
+
+
 @pytest.mark.parametrize("bandwidth", [1, 4, 16])
 def test_a_morlet_wavelet_trades_time_against_frequency_as_its_formula_says(bandwidth):
     """The power of cmorB-1 has standard deviations of √B/2 periods in time, and 1/(2π√B) of its frequency."""
@@ -98,6 +106,12 @@ def test_a_named_wavelet_agrees_with_pywavelets_own_transform(name):
         ("mexh", "is real"),
         ("cmor0-1", "positive"),
         ("cmor99-1", "narrow"),
+        ("cmor.5-1", "no wavelet"),
+        ("cmor-1-1", "no wavelet"),
+        ("cmor1-0.1", "zero frequency"),
+        ("shan5-1", "zero frequency"),
+        ("shan500-500", "too large"),
+        ("cmor1-" + "9" * 50, "too large"),
     ],
 )
 def test_a_wavelet_that_cannot_serve_is_refused(name, message):
