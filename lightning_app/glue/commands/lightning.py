@@ -57,6 +57,7 @@ _IRRELEVANT = (
     ".*LeafSpec",
     "The ``compute`` method",  # of a metric, in a process that had no record to score
     ".*configure_optimizers` will be overridden",
+    "The AccumulateGrad node's stream",  # torch's own capture of a CUDA graph leaves these nodes on another
 )
 _TRIED = (
     "Does not validate against any",

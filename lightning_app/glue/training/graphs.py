@@ -4,6 +4,8 @@ A recurrent network launches a few thousand small kernels in a step, and a GPU r
 it. A graph records them once and launches them all together.
 """
 
+import gc
+from functools import partial
 from typing import Any
 
 import torch
@@ -33,27 +35,32 @@ class GraphedElboTerms:
 
     def __init__(self, network: WindowImputer, prior_length_scale: float) -> None:
         self.eager = ElboTerms(network, prior_length_scale)
-        self.graphs: dict[int, Any] = {}
+        self.weights = list(network.parameters())
+        self.graphs: dict[tuple[int, ...], Any] = {}
         self.failed = False
 
     def __call__(self, context: Tensor, masks: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         rows = len(context)
-        if rows and rows not in self.graphs and not self.failed:  # a short last batch can leave a process no rows
-            self._capture(context, masks, target)
-        if rows not in self.graphs or self.failed:
+        key = rows, *(weight.requires_grad for weight in self.weights)  # a callback may unfreeze some
+        if rows and key not in self.graphs and not self.failed:  # a short last batch can leave a process no rows
+            self._capture(key, context, masks, target)
+        if key not in self.graphs or self.failed:
             return self.eager(context, masks, target)
         with torch.autocast(context.device.type, enabled=False):  # the graph has recorded its casts
-            return self.graphs[rows](context, masks, target)
+            return self.graphs[key](context, masks, target)
 
-    def _capture(self, *inputs: Tensor) -> None:
-        device, samples = inputs[0].device, tuple(part.clone() for part in inputs)
-        terms = ElboTerms(self.eager.network, self.eager.prior_length_scale)  # a new one: capture replaces its forward
-        dtype, mixed = torch.get_autocast_dtype(device.type), torch.is_autocast_enabled(device.type)
-        stream = torch.cuda.current_stream() if device.type == "cuda" else None
+    def _capture(self, key: tuple[int, ...], *inputs: Tensor) -> None:
+        device, samples = inputs[0].device.type, tuple(part.clone() for part in inputs)
+        terms: Any = ElboTerms(self.eager.network, self.eager.prior_length_scale)  # capture replaces its forward
+        # Mixed precision covers the forward pass alone, as in an eager step, or it would round the gradients too.
+        autocast = partial(torch.autocast, device, torch.get_autocast_dtype(device), cache_enabled=False)
+        terms.forward = autocast(enabled=torch.is_autocast_enabled(device))(terms.forward)
+        stream = torch.cuda.current_stream() if device == "cuda" else None
+        gc.collect()  # an earlier fit's graphs refer to themselves, and destroying one during a capture spoils it
         try:
             # A failed capture leaves its own stream current, and the outer context puts ours back.
-            with torch.cuda.stream(stream), torch.autocast(device.type, dtype, enabled=mixed, cache_enabled=False):
-                self.graphs[len(inputs[0])] = torch.cuda.make_graphed_callables(terms, samples, allow_unused_input=True)
+            with torch.cuda.stream(stream), autocast(enabled=False):
+                self.graphs[key] = torch.cuda.make_graphed_callables(terms, samples, allow_unused_input=True)
         except (RuntimeError, AssertionError) as error:
             self.failed = True
             reason = str(error).strip().partition("\n")[0]

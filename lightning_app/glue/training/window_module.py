@@ -190,5 +190,6 @@ def train(module: WindowModule, data: WindowData, **trainer_arguments: Any) -> W
         "limit_val_batches": 0,
         "gradient_clip_val": 1.0,
     }
-    Trainer(**quiet | trainer_arguments).fit(module, data)
+    # Lightning keeps the mode that an earlier call left, and cuDNN's recurrent layers give no gradients in that one.
+    Trainer(**quiet | trainer_arguments).fit(module.train(), data)
     return module.network.eval()

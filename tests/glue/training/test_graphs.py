@@ -1,5 +1,7 @@
 """The CUDA graph. On a CPU, a stand-in takes the place of torch's capture, and checks how it is used."""
 
+import gc
+import weakref
 from contextlib import nullcontext
 
 import pytest
@@ -43,15 +45,15 @@ def replays(monkeypatch):
 
     def capture(terms, samples, allow_unused_input):
         assert allow_unused_input and not torch.is_autocast_cache_enabled()
-        dtype, mixed, forward = torch.get_autocast_dtype("cpu"), torch.is_autocast_enabled("cpu"), terms.forward
+        assert not torch.is_autocast_enabled("cpu")  # the backward pass is recorded here too
+        forward = terms.forward
         graphs.append(rows := [])
 
         def replay(*inputs):
             assert torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu")
             assert [(part.shape, part.dtype) for part in inputs] == [(part.shape, part.dtype) for part in samples]
             rows.append(len(inputs[0]))
-            with torch.autocast("cpu", dtype, enabled=mixed):
-                return forward(*inputs)
+            return forward(*inputs)
 
         terms.forward = replay
         return terms
@@ -80,6 +82,38 @@ def test_gradients_that_accumulate_are_not_replayed(fit, replays):
     assert not replays
 
 
+@pytest.mark.slow
+def test_weights_that_are_unfrozen_get_a_new_graph(fit, replays):
+    """A graph gives gradients only to the weights that wanted them when it was captured."""
+
+    class Unfreeze(Callback):
+        def on_train_epoch_start(self, trainer, module):
+            module.network.stack.requires_grad_(trainer.current_epoch > 0)
+
+    fit(trainer={"callbacks": [Unfreeze()]})
+    assert replays == [[BATCH] * 3, [LAST_BATCH]] * 2
+
+
+def test_an_earlier_fits_graph_is_destroyed_before_a_capture_and_so_not_during_it(fit, monkeypatch):
+    captured = []
+
+    def capture(terms, *_, **__):
+        assert not any(earlier() for earlier in captured)
+        captured.append(weakref.ref(terms))
+        terms.itself = [terms]  # as torch's graph does, it refers to itself
+        return terms
+
+    monkeypatch.setattr(window_module, "GRAPH_DEVICE", "cpu")
+    monkeypatch.setattr(torch.cuda, "make_graphed_callables", capture)
+    gc.disable()
+    try:
+        for _ in range(2):
+            fit(trainer={"max_steps": 1})
+    finally:
+        gc.enable()
+    assert len(captured) == 2
+
+
 def test_a_failed_capture_gets_one_line_and_training_goes_on_eagerly(fit, monkeypatch, capsys):
     def refuse(*_, **__):
         raise RuntimeError("CUDA error: operation not permitted when stream is capturing\nFor debugging, ...")
@@ -96,6 +130,7 @@ def test_graphs_stay_out_of_checkpoints_and_are_not_kept_for_a_later_fit(replays
     class Names(Callback):
         def on_train_batch_end(self, trainer, module, *_):
             assert [name for name, _ in module.named_children()] == ["network"]
+            assert module.network.training
 
     module, data = WindowModule("dense", **SMALL), WindowData(AR1(), count=5, batch_size=BATCH, cache_dir=tmp_path)
     for _ in range(2):
