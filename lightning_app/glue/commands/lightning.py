@@ -140,6 +140,10 @@ class Command(LightningCLI):
         parser.add_lightning_class_args(Prediction, "prediction")
         parser.add_lightning_class_args(ModelCheckpoint, "checkpoint")
         parser.set_defaults({f"checkpoint.{name}": value for name, value in _LAST.items()})
+        # Python's cache of unions can put float first in these types, and 1 batch would become 1.0, which means all.
+        for action in parser._actions:
+            if action.dest.startswith("trainer.limit_"):
+                action._typehint = int | float | None  # type: ignore[attr-defined]
 
     def parse_arguments(self, parser: LightningArgumentParser, args: ArgsType) -> None:
         """Settle where the weights come from, before Lightning opens any file."""

@@ -79,6 +79,7 @@ class ImputerModule(LightningModule):
         return Broad()
 
     def on_fit_start(self) -> None:
+        self._unlogged.clear()  # of a fit that was stopped, perhaps on another device
         data = getattr(self.trainer, "datamodule", None)
         self.network.card = {"scenario": data.scenario() if isinstance(data, ImputerData) else {}}
 

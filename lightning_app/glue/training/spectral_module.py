@@ -14,6 +14,7 @@ from lightning_app.networks.muon import Muon
 from lightning_app.networks.spectral import SpectralImputer
 from lightning_app.networks.spectral.likelihood import record_nll
 from lightning_app.networks.spectral.summaries import summary_score
+from lightning_app.numerics.gaussian.fields import Belief
 from lightning_app.records import InputError
 
 WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.7
@@ -85,9 +86,13 @@ class SpectralModule(ImputerModule):
             raise InputError("the default method trains on a SpectralData; set it as the config's data")
         scenes, rng = batch.damaged.scenes, np.random.default_rng(batch.seed)
         passes, seen = self.network(scenes, rng)
-        nll = record_nll(passes, batch.log_spectrum, scenes)
+        # In half precision the loss's small margins round to zero, and its gradient is then not finite.
+        dtype = torch.promote_types(seen.dtype, torch.float32)
+        passes = [Belief(*(part.to(dtype) for part in belief)) for belief in passes]
+        seen, truth = seen.to(dtype), batch.log_spectrum.to(dtype)
+        nll = record_nll(passes, truth, scenes)
         counts = [len(scene.observations) for scene in scenes]
-        nll = nll + self.summary_weight * summary_score(passes[-1], seen, batch.log_spectrum, counts, rng)
+        nll = nll + self.summary_weight * summary_score(passes[-1], seen, truth, counts, rng)
         steps = (
             self.trainer.max_steps
             if self.trainer.max_steps > 0

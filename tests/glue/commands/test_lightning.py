@@ -156,6 +156,13 @@ def test_the_weights_that_a_run_started_from_give_way_to_its_checkpoint():
     assert main(f"{line} --weights dense".split()) == main(f"{line} --name untrained".split()) == 1
 
 
+@pytest.mark.parametrize(("limit", "steps"), [("1", 1), ("1.0", 14)])
+def test_a_limit_of_1_is_one_batch_and_of_1_0_is_all_and_the_runs_config_says_the_same(limit, steps):
+    run(f"fit {TINY} --scoring.records 0 --trainer.max_epochs 1 --trainer.limit_train_batches {limit}")
+    assert torch.load("runs/tf_autoencoder/version_0/checkpoints/last.ckpt")["global_step"] == steps
+    assert f"limit_train_batches: {limit}\n" in Path("runs/tf_autoencoder/version_0/config.yaml").read_text()
+
+
 def test_a_fast_dev_run_leaves_no_weights():
     run(f"fit {TINY} --trainer.fast_dev_run true")
     assert not list(Path().rglob("*.pt")) + list(Path().rglob("*.ckpt"))
@@ -490,6 +497,20 @@ def test_cuda_predicts_the_cpus_ensemble(name):
         options = f"--config mixed_precision --trainer.accelerator {accelerator} --prediction.out {accelerator}"
         run(f"{predicting(name)} {options}")
     np.testing.assert_allclose(ensemble("cuda"), ensemble("cpu"), atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("accelerator", "precision"),
+    [
+        pytest.param("cpu", "bf16-true", marks=pytest.mark.slow),
+        *(pytest.param("cuda", each, marks=pytest.mark.gpu) for each in ("32", "16-mixed", "bf16-mixed", "bf16-true")),
+    ],
+)
+def test_the_default_methods_loss_stays_finite_in_any_precision(accelerator, precision):
+    data = "--data.held_out_count 3 --data.max_samples 600 --data.epoch_batches 2 --trainer.max_epochs 1"
+    device = f"--trainer.accelerator {accelerator} --trainer.precision {precision}"
+    run(f"fit --config default --weights default {SCORING} 0 {data} {device}")
+    assert np.isfinite(logged("default")[["train/nll", "train/kl", "val/nll"]]).all()
 
 
 @pytest.mark.slow

@@ -74,10 +74,15 @@ def test_an_epochs_loss_is_the_mean_over_all_of_its_windows(tmp_path, ending):
             losses.append(outputs["loss"].item())
             sizes.append(len(batch.target))
 
+    class Stop(Callback):
+        def on_train_batch_end(self, trainer, *_):
+            trainer.should_stop = True
+
     module, data = (
         WindowModule("dense", hidden=4, layers=1),
         WindowData(AR1(), count=5, batch_size=11, cache_dir=tmp_path),
     )
+    train(module, data, accelerator="cpu", callbacks=[Stop()], max_epochs=1)  # which must leave nothing behind
     train(module, data, accelerator="cpu", callbacks=[Steps()], **ending)
     assert module.trainer.callback_metrics["train/loss"] == pytest.approx(np.average(losses, weights=sizes), rel=1e-6)
 
