@@ -26,8 +26,8 @@ SIMULATORS = [
 
 def resolved(arguments: Sequence[str], configs: Path | None = CONFIG_DIR) -> list[str]:
     """Spell out the names of shipped configs and of supplied simulators, and put the working folder's in reach."""
-    if "" not in sys.path:
-        sys.path.append("")
+    # By its full path too, since jsonargparse moves into a config's folder while it reads that config.
+    sys.path += [folder for folder in ("", str(Path.cwd())) if folder not in sys.path]
     words = list(arguments)
     for place, word in enumerate(words):
         option, equals, value = word.partition("=")

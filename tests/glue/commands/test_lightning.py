@@ -163,6 +163,14 @@ def test_a_limit_of_1_is_one_batch_and_of_1_0_is_all_and_the_runs_config_says_th
     assert f"limit_train_batches: {limit}\n" in Path("runs/tf_autoencoder/version_0/config.yaml").read_text()
 
 
+def test_a_config_in_another_folder_finds_a_simulator_in_the_working_one(folder):
+    (folder / "own.py").rename("not_yet_imported.py")
+    Path("elsewhere").mkdir()
+    Path("elsewhere/own.yaml").write_text("data: {init_args: {simulator: {class_path: not_yet_imported.Noise}}}")
+    run(f"fit --config dense --config elsewhere/own.yaml {SHORT} {SCORING} 0 --data.count 3")
+    assert Path("calls.txt").exists()
+
+
 def test_a_fast_dev_run_leaves_no_weights():
     run(f"fit {TINY} --trainer.fast_dev_run true")
     assert not list(Path().rglob("*.pt")) + list(Path().rglob("*.ckpt"))
