@@ -8,26 +8,32 @@ from numpy.typing import ArrayLike
 
 from lightning_app.records.arrays import Floats
 
-_DEGREES = re.compile(
-    r"(?:[°º]|deg(?:s|rees?)?|grad(?:os|i)?|degrés?)(t|m|n|true|mag(?:netic)?|(?:cw)?(?:from)?north)?"
-)
+# What may stand in a heading's brackets beside the units, or in place of them: "deg CW from true north", "avg".
+_REMARK = r"(?:true|mag(?:netic)?|c?cw|clockwise|from|to|re(?:l|lative)?|north|compass|decimal|arc|avg|mean|\d)"
+# Unicode's normal form turns º into o, and a ° that was decoded twice has Â before it.
+_DEGREES = re.compile(rf"{_REMARK}*(?:â?[°ºo]|deg(?:s|r[eé]e?s?)?|grad(?:os|i|er)?|graus|град\w*|度)({_REMARK}|[tmn])*")
 _RADIANS = re.compile(r"rad(?:s|ians?)?")
+_NO_UNITS = re.compile(rf"unknown|{_REMARK}*")
 _DIRECTION = re.compile(
-    r"\b(?:\w*(?:direction|direcci[oó]n|direzione|richtung|richting)|(?:w|wind|wave|cur|current|mean|peak)?dir|"
-    r"[a-z]?wd|drct|heading|hdg|bearing|azimuth|azi?m?|course|cog|yaw|compass)\b|[风風波][向]"
+    r"\b(?:\w*(?:direction|direcci[oó]n|dire[cç][aã]o|direzione|richtung|richting|retning|riktning)|направлени\w|"
+    r"(?:w|wi?nd|wave|swell|gust|curr?|current|mean|peak)?dir|[a-z]?wd|[gw]dr|drct|vane|heading|hd[gmt]|bearing|"
+    r"azimuth|azi?m?|course|cog|yaw|compass)\b|[风風波][向]"
 )
-# Words that make it something else: a direction's scatter, a temperature, or the axis along which a sensor moves.
+# Words that make it something else: a direction's scatter or a temperature; with no units, a sensor's axis or a load.
 _NO_DIRECTION = re.compile(r"\b(?:std\w*|stdev|sd|sigma|spread\w*|rate|temp\w*|[a-z]tmp|dew\w*|lat\w*)\b")
-_AXIS = re.compile(r"\b(?:[xyz]|ns|ew|ud|vertical|horizontal|longitudinal|transverse|acc\w*|vib\w*)\b")
+_AXIS = re.compile(
+    r"\b(?:[xyz]|ns|ew|ud|fwd|vertical|horizontal|longitudinal|transverse|acc\w*|vib\w*|speed|load|force|moment)\b"
+)
 NEAR_THE_END = 1 / 12  # of a turn
 HALF_TURNS = (1 / 3, 2 / 3)
 ROUNDING = 0.002  # of a turn, by which stored values may pass its ends
 MOST_TURNS = 1.5  # some vanes read up to 540°
+LEAST_MARKER = -99  # which is one even where the directions could be signed
 FEWEST_READINGS = 3  # different ones just past north; a gap filled with zeros has one
 
 
 class Circle(NamedTuple):
-    """The values that a direction takes: from `start`, which is 0 or minus half a turn, through one `turn`."""
+    """The values that a direction takes: from `start`, as a rule 0 or minus half a turn, through one `turn`."""
 
     start: float
     turn: float
@@ -64,20 +70,29 @@ COMPASS, SIGNED_DEGREES = Circle(0.0, 360.0), Circle(-180.0, 360.0)
 
 def circle_of(values: Floats, units: str, name: str) -> Circle | None:
     """A channel's circle, if its units, its name or its leaps through north show that it is a direction."""
-    units = re.sub(r"[\s_.()-]", "", units.lower())
-    degrees, radians = _DEGREES.fullmatch(units), _RADIANS.fullmatch(units)
+    units = re.sub(r"[\s_.,()-]", "", units.lower())
+    degrees, radians, bare = (pattern.fullmatch(units) for pattern in (_DEGREES, _RADIANS, _NO_UNITS))
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", name).lower()
-    if not (degrees or radians or units == "unknown") or _NO_DIRECTION.search(words):
+    named = bool(_DIRECTION.search(words))
+    if not (degrees or radians or bare or named) or _NO_DIRECTION.search(words):
         return None
     if not (values := values[~np.isnan(values)]).size:
         return None
-    named = bool(_DIRECTION.search(words))
     if degrees or radians:
         return _fitted(values, 360.0 if degrees else 2 * np.pi, stated=named or bool(degrees and degrees[1]))
-    if named and not _AXIS.search(words):
+    if named and bare and not _AXIS.search(words):
         in_degrees = _fitted(values, 360.0, stated=values.min() >= 0 and values.max() > 2 * np.pi)
         return _fitted(values, 2 * np.pi, stated=False) or in_degrees
-    return COMPASS if _leaps_through_north(values) else None
+    return next((each for each in (COMPASS, SIGNED_DEGREES) if _leaps_through_north(values - each.start)), None)
+
+
+def marker_of(values: Floats, units: str, name: str) -> list[float]:
+    """The one value, such as -1 or 990, that lies off the compass in a channel that is a direction without it."""
+    outside = (values < 0) | (values > 360 * MOST_TURNS)
+    if not outside.any() or np.ptp(values[outside]) or circle_of(values[~outside], units, name) != COMPASS:
+        return []
+    level = float(values[outside][0])
+    return [level] if level <= LEAST_MARKER or values.max() > 180 else []
 
 
 def _fitted(values: Floats, turn: float, stated: bool) -> Circle | None:
@@ -86,8 +101,11 @@ def _fitted(values: Floats, turn: float, stated: bool) -> Circle | None:
     if least >= -ROUNDING:
         fits = most <= MOST_TURNS if stated else 0.5 < most <= 1 + ROUNDING
         return Circle(0.0, turn) if fits else None
-    fits = max(-least, most) <= 0.5 + ROUNDING and (stated or most - least > 1 - 2 * NEAR_THE_END)
-    return Circle(-turn / 2, turn) if fits else None
+    goes_round = most - least > 1 - 2 * NEAR_THE_END
+    if max(-least, most) <= 0.5 + ROUNDING:
+        return Circle(-turn / 2, turn) if stated or goes_round else None
+    # An offset, such as the declination, was added to the readings.
+    return Circle(float(values.min()), turn) if stated and goes_round and most - least <= 1 + ROUNDING else None
 
 
 def _leaps_through_north(values: Floats) -> bool:

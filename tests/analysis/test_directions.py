@@ -37,6 +37,14 @@ def apart(first, second):
         ("channel", "deg", VEERING % 360 - 180, Circle(-180, 360)),
         ("channel", "rad", np.radians(VEERING % 360), RADIANS),
         ("heading", "unknown", np.radians(VEERING % 360), RADIANS),
+        ("wind direction", "deg CW from true north", 20 + VEERING / 5, COMPASS),
+        ("wind direction", "avg", 20 + VEERING / 5, COMPASS),
+        ("dirección", "o", 20 + VEERING / 5, COMPASS),
+        ("wind direction", "azimuthal units", VEERING % 360, COMPASS),
+        ("channel", "unknown", VEERING % 360 - 180, Circle(-180, 360)),
+        ("wind direction", "deg", (VEERING % 360).round() - 12, Circle(-12, 360)),
+        ("wind direction", "mV", 200 + VEERING, None),
+        ("bearing load", "unknown", 200 + VEERING, None),
         ("air temperature", "degrees", 200 + VEERING, None),
         ("channel", "degrees", 12 + VEERING / 5, None),
         ("channel", "deg C", VEERING % 360, None),
@@ -146,3 +154,12 @@ def test_uneven_headings_are_resampled_through_north():
     (result,) = reconstruct(table, method=Noise(), draws=1)
     assert "resampled" in " ".join(result.record.findings)
     assert np.nanmax(apart(result.record.values, 0)) < 20.1
+
+
+@pytest.mark.parametrize(("mean_deg", "marker"), [(0, -1), (0, -99), (0, 990), (90, -99)])
+def test_the_one_value_off_the_compass_marks_lost_directions(mean_deg, marker):
+    values = np.where(LOST, marker, (mean_deg + VEERING).round() % 360)
+    table = pd.DataFrame({"time (s)": np.arange(values.size), "wind direction (deg)": values})
+    (result,) = reconstruct(table, detect=True, method=Noise(), draws=1)
+    assert result.record.circle == COMPASS
+    np.testing.assert_array_equal(result.record.lost, LOST)

@@ -16,7 +16,7 @@ from lightning_app.numerics.damage.saturation import Transient
 from lightning_app.numerics.damage.slopes import sloping_rails
 from lightning_app.numerics.unwrapping import unwrapped
 from lightning_app.records import Fault, Flag, Floats, Loss, Mask, Quantity, spans
-from lightning_app.records.angles import circle_of
+from lightning_app.records.angles import circle_of, marker_of
 
 FEWEST_SAMPLES = 10  # in which a pattern can be told from chance
 SHORTEST_RESAMPLED_FILL = 50  # samples; interpolation draws a chance repeat out to tens of them
@@ -101,7 +101,10 @@ class Damage:
 def find_damage(values: Floats, rails: Clip | None = None, origin: Origin | None = None) -> Damage:
     """Search a channel, given as stored and with NaN where it is known to be lost. Given rails are kept."""
     damage, origin = Damage(values.copy(), rails), origin or Origin()
-    if found := markers(damage.observed):
+    found = markers(damage.observed)
+    if origin.quantity == "unknown":
+        found += marker_of(damage.observed[~np.isin(damage.observed, found)], origin.units, origin.name)
+    if found:
         damage.markers = found
         damage.lose(Loss.GAP_MARKER, np.isin(damage.values, found))
     is_digitised_motion = origin.raw and origin.quantity != "unknown"
