@@ -41,8 +41,11 @@ def measured(values, dt_s, **options):
         (3600, 1 / 16, 0.5, 8, lambda *size: noise(*size, 0.01)),
         (3600, 0.5, 0.1, 8, lambda *size: noise(*size, 0.01) + swing(*size, 0.3, 200)),
         (600, 0.02, 0.08, 1.1, lambda *size: noise(*size, 0.001) + swing(*size, 0.02, 15)),
+        (300, 0.02, 0.04, 1.2, lambda *size: swing(*size, 0.03, 14)),
+        (900, 1 / 32, 0.3, 2.8, lambda *size: swing(*size, 0.06, 33)),
+        (3600, 0.5, 0.3, 8, lambda *size: swing(*size, 0.3, 45)),
     ],
-    ids=["tide", "day of tide", "noise", "calm and surge", "tank with a seiche"],
+    ids=["tide", "day of tide", "noise", "calm and surge", "tank with a seiche", "strong seiche", "flume", "harbour"],
 )
 def test_waves_are_measured_without_what_else_the_sensor_shows(duration_s, dt_s, hs_m, tp_s, rest):
     found = measured(sea(duration_s, dt_s, hs_m, tp_s) + rest(duration_s, dt_s), dt_s)
@@ -51,9 +54,16 @@ def test_waves_are_measured_without_what_else_the_sensor_shows(duration_s, dt_s,
 
 
 @pytest.mark.parametrize(("swell", "chop"), [((1, 15), (0.4, 3)), ((0.3, 12), (0.4, 2.2))])
-def test_the_band_holds_both_swell_and_chop(swell, chop):
-    found = measured(sea(3600, 0.25, *swell) + sea(3600, 0.25, *chop)[::-1], 0.25)
+@pytest.mark.parametrize("dt_s", [0.25, 1 / 16])
+def test_the_band_holds_both_swell_and_chop(swell, chop, dt_s):
+    found = measured(sea(3600, dt_s, *swell) + sea(3600, dt_s, *chop)[::-1], dt_s)
     assert found["hm0"] == pytest.approx(np.hypot(swell[0], chop[0]), rel=0.02)
+
+
+@pytest.mark.parametrize("period_s", [0.8, 3, 10])
+def test_a_tanks_regular_waves_are_no_seiche(period_s):
+    found = measured(swing(120, 0.02, 0.05, period_s) + noise(120, 0.02, 0.005), 0.02)
+    assert [found["hm0"], found["tp"]] == pytest.approx([0.2 / np.sqrt(2), period_s], rel=0.02)
 
 
 def test_the_band_can_be_set_and_is_stated():

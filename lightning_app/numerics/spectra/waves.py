@@ -15,7 +15,9 @@ SEGMENT_CYCLES = 3.84  # of the band's lowest frequency: 128 s at sea. With long
 SLOWEST_DT_S = 5.0  # at longer steps a record shows no wind waves
 FASTEST_PEAK_HZ = 5.0  # of the smallest tank's waves; above it lie hum and vibration
 # Faster waves are a model's, whose basin has seiches where the sea has swell. A slow logger shows a bay's chop, though.
-TANK_CENTRE_HZ, TANK_DT_S, SWELL_SHARE = 0.4, 0.1, 0.1
+TANK_CENTRE_HZ, FIELD_DT_S, SWELL_SHARE = 0.4, 0.06, 0.1
+TANK_DT_S = 0.1  # the longest step of a tank's logger; in the field they sample at up to 16 Hz
+LINE_BINS, LINE_SHARE = 2, 0.9  # on each side of a seiche, which hold so much of the energy within an octave of it
 BELOW_CENTRE, ABOVE_CENTRE = 4, (3, 6)  # times the middle of the strongest octave; the least and the most
 HELD_SHARE = 0.995  # of the energy, below the band's top: that is 0.5 Hz for a fully developed sea of 8 s
 SHORTEST_CHOP_HZ = 1.0  # up to which a wind sea may ride on any swell
@@ -36,7 +38,13 @@ def wave_band_hz(values: Floats, dt_s: float) -> Band | None:
     noise = _noise_level(spectrum, nyquist_hz)
     bins_hz, density = spectrum
     clear = np.interp(bins_hz, *in_bands(bins_hz[1:], density[1:], BANDS_PER_OCTAVE)) > OVER_NOISE * noise
-    below = np.cumsum((density - noise).clip(0) * (clear & (bins_hz >= low_hz)))
+    energy = (density - noise).clip(0) * clear
+    # A seiche is left out where there are waves far above it. Regular waves are one line too, but have none.
+    if seiche_hz := _line_hz(values, dt_s, low_hz / 2, TANK_CENTRE_HZ if dt_s <= TANK_DT_S else low_hz):
+        far_above = (bins_hz > BELOW_CENTRE * seiche_hz) & (bins_hz <= FASTEST_PEAK_HZ)
+        if energy[far_above].sum() > SWELL_SHARE * energy[bins_hz >= low_hz].sum():
+            low_hz = max(low_hz, 2 * seiche_hz)
+    below = np.cumsum(energy * (bins_hz >= low_hz))
 
     def energy_below(frequency_hz: Floats | float) -> Floats:
         return np.interp(frequency_hz, bins_hz, below)
@@ -46,14 +54,25 @@ def wave_band_hz(values: Floats, dt_s: float) -> Band | None:
     if not in_octave.any():
         return low_hz, nyquist_hz
     centre_hz = bins_hz[in_octave.argmax()]
-    has_swell = dt_s > TANK_DT_S and energy_below(centre_hz / BELOW_CENTRE) > SWELL_SHARE * below[-1]
+    has_swell = dt_s > FIELD_DT_S and energy_below(centre_hz / BELOW_CENTRE) > SWELL_SHARE * below[-1]
     if centre_hz > TANK_CENTRE_HZ and not has_swell:
-        low_hz = centre_hz / BELOW_CENTRE
+        low_hz = max(low_hz, centre_hz / BELOW_CENTRE)
     least_hz, most_hz = np.maximum(np.multiply(ABOVE_CENTRE, centre_hz), (high_hz, SHORTEST_CHOP_HZ))
     high_hz = max(least_hz, bins_hz[below.searchsorted(HELD_SHARE * energy_below(most_hz))].item())
     if noise:
         high_hz = min(high_hz, bins_hz[clear].max() * 2 ** (1 / BANDS_PER_OCTAVE))
     return float(f"{low_hz:.2g}"), min(float(f"{high_hz:.2g}"), nyquist_hz)
+
+
+def _line_hz(values: Floats, dt_s: float, low_hz: float, high_hz: float) -> float:
+    """The strongest frequency in a range if it is one line in the whole record's spectrum, as no swell is; or 0."""
+    bins_hz = np.fft.rfftfreq(values.size, dt_s)
+    power = np.abs(np.fft.rfft((values - values.mean()) * np.hanning(values.size))) ** 2
+    top = int(np.argmax(power * ((bins_hz >= low_hz) & (bins_hz <= high_hz))))
+    if top <= 2 * LINE_BINS:  # in so few cycles, anything is a line
+        return 0.0
+    is_line = power[top - LINE_BINS : top + LINE_BINS + 1].sum() > LINE_SHARE * power[top // 2 : 2 * top].sum()
+    return float(bins_hz[top]) if is_line else 0.0
 
 
 def _noise_level(spectrum: Spectrum, nyquist_hz: float) -> float:
