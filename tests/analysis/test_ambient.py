@@ -127,3 +127,12 @@ def test_noise_is_measured_as_it_is_only_on_request():
     result = reconstruct(np.nan_to_num(values), process=False, **about)
     assert "pga" in result.measures
     assert "events" not in " ".join(result.verdict.lines())
+
+
+@pytest.mark.slow
+def test_a_gap_in_a_slow_swell_of_noise_hides_no_onset():
+    values = 2e-4 * np.sin(2 * np.pi * np.arange(6000) / 2000) + noise(60, rms=3e-5)[0]
+    values[2050:2450] = np.nan  # from a node to the crest
+    result = reconstruct(values, dt_s=0.01, units="m/s2", draws=4)
+    assert result.record.ambient
+    assert "onset" not in " ".join(result.verdict.lines())

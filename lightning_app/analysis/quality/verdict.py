@@ -122,11 +122,11 @@ def judge(evaluation: Evaluation, on_the_method: Sequence[Flag] = ()) -> Verdict
     strong_lost = float(record.lost[first : last + 1].mean() if has_phase else record.lost.mean())
     filled = float(energy[record.lost].sum() / energy.sum()) if energy.any() else 0.0
 
-    # A steady process has its largest values everywhere, and no one of them carries its measures.
+    # A steady process has its largest values everywhere, no one of which carries its measures, and no onset.
     has_peak = transient or record.seismic
     can_hide = not any(flag.details.get("sees_all") for flag in record.flags)  # from a sensor beside it
     peaks = hazards.on_peaks(first_draw, record.lost & has_peak & can_hide, record.dt_s)
-    onsets = hazards.on_onsets(first_draw, record.missing & (can_hide and not record.is_direction))
+    onsets = hazards.on_onsets(first_draw, record.missing & has_peak & can_hide)
     unseen = Unseen(float(np.diff(peaks).max(initial=0) * record.dt_s), bool(len(onsets)), _refiltered(processing))
     if record.faults or not record.lost.any():
         graded = Grading("unreliable") if record.faults else undamaged(evaluation.usable)
