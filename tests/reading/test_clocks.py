@@ -1,5 +1,7 @@
 """Recorders whose rate is not quite the one that they state."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -81,3 +83,29 @@ def test_an_instruments_channels_come_to_one_rate():
 def test_a_good_clocks_regular_gaps_stay_gaps(gap_s):
     (record,) = read(Stream(segments([100] * 11, 6000, late_s=gap_s * np.arange(11))), detect=False)
     assert (record.dt_s, record.missing.sum()) == (0.01, round(1000 * gap_s))
+
+
+@pytest.mark.parametrize(("rate_hz", "size"), [(99.83, 1000), (100.17, 1000), (100.47, 6000)])
+def test_segments_that_fill_several_records_each_show_their_rate(tmp_path, rate_hz, size):
+    parts = segments([rate_hz] * 12, size)
+    del parts[5]
+    Stream(parts).write(tmp_path / "a.mseed", "MSEED", reclen=256)
+    (record,) = read(tmp_path)
+    assert (record.dt_s, record.values.size, record.missing.sum()) == (1 / rate_hz, 12 * size, size)
+
+
+def test_stamps_that_jitter_by_several_samples_lose_none():
+    parts = segments([100] * 200, 50, late_s=np.random.default_rng(0).uniform(-0.02, 0.02, 200))
+    del parts[70]
+    (record,) = read(Stream(parts))
+    assert (record.dt_s, record.values.size, record.missing.sum()) == (0.01, 10_000, 50)
+
+
+def test_a_good_clocks_short_gaps_off_the_grid_stay_gaps(tmp_path):
+    (whole,), edges = segments([100], 20_000), [0, 900, 4000, 5500, 11_000, 13_500, 20_000]
+    parts = [whole.slice(T0 + start / 100 + 0.1, T0 + stop / 100) for start, stop in pairwise(edges)]
+    for part, late_s in zip(parts, [0, 0.002, -0.001, 0.003, 0, 0.002], strict=True):
+        part.stats.starttime += late_s
+    Stream(parts).write(tmp_path / "a.mseed", "MSEED", reclen=256)
+    (record,) = read(tmp_path)
+    assert (record.dt_s, record.missing.sum()) == (0.01, 5 * 9)

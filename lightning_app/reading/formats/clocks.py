@@ -13,6 +13,7 @@ MOST_RATE_ERROR = 0.02  # the oscillators of cheap sensors are so far off; a rat
 MOST_SLIP = 20  # samples in one block: more is a gap, such as a logger leaves between its files
 FEWEST_JOINTS = 4  # between blocks, that show a slip of over half a sample to be the clock's rather than a gap
 JITTER_SPREAD = 5  # median deviations, which hold nearly all of a clock's jitter
+ALIKE = 0.1  # of their median, within which three in four values lie
 HARMLESS_STEPS = 1.0  # a clock that stays within a sample of its grid is left alone
 
 
@@ -32,6 +33,8 @@ class Clock(NamedTuple):
 
 def true_clock(starts_s: Floats, counts: Positions, steps_s: Floats, rates_agree: bool) -> Clock | None:
     """From each block's stated start, count and step. None where the stated rate is right as it is."""
+    stamped = _stamped(starts_s, counts, steps_s)
+    starts_s, counts, steps_s = starts_s[stamped], np.add.reduceat(counts, stamped), steps_s[stamped]
     joined, slip = _joints(starts_s, counts, steps_s)
     ends_s = np.where(np.r_[joined, False], np.roll(starts_s, -1), starts_s + counts * steps_s * (1 + slip))
     run = np.r_[0, np.cumsum(~joined)]  # of blocks that follow each other with no sample lost
@@ -62,11 +65,32 @@ def true_clock(starts_s: Floats, counts: Positions, steps_s: Floats, rates_agree
     return Clock(dt_s, start_s, np.arange(counts.sum()) + offsets.repeat(counts), shift_s)
 
 
+def _stamped(starts_s: Floats, counts: Positions, steps_s: Floats) -> Positions:
+    """The blocks whose time was read from the clock. A writer that splits a segment only counts on from its start.
+
+    That is told from a good clock's few gaps by segments that are alike, in their length or in how fast they slip.
+    """
+    excess_s = np.diff(starts_s) - (counts * steps_s)[:-1]
+    firsts = np.flatnonzero(np.r_[True, (np.abs(excess_s) > 1.01 * STAMP_RESOLUTION_S) | (np.diff(steps_s) != 0)])
+    if firsts.size > FEWEST_JOINTS:
+        lengths = np.add.reduceat(counts, firsts)[:-1]
+        if any(_spread(each) < ALIKE * abs(np.median(each)) for each in (lengths, excess_s[firsts[1:] - 1] / lengths)):
+            return firsts
+    return np.arange(counts.size)
+
+
+def _spread(values: np.ndarray) -> float:
+    return float(np.quantile(np.abs(values - np.median(values)), 0.75))
+
+
 def _joints(starts_s: Floats, counts: Positions, steps_s: Floats) -> tuple[Mask, float]:
     """Which blocks the next one follows with no sample lost, and the share by which they outlast their stated time."""
     counts, steps_s = counts[:-1], steps_s[:-1]
     excess = np.diff(starts_s) / steps_s - counts
-    near = np.abs(excess) <= 0.5 + np.minimum(MOST_RATE_ERROR * counts, MOST_SLIP)
+    # A block that comes early leaves no gap, so it shows how far the stamps jitter, and may slip by any count.
+    jitter = max(-np.quantile(excess, 0.25), 0) if excess.size else 0
+    reach = MOST_RATE_ERROR * counts + np.minimum(JITTER_SPREAD * jitter, np.minimum(counts / 4, MOST_SLIP))
+    near = (np.abs(excess) <= 0.5 + reach) & (excess <= 0.5 + MOST_SLIP)
     # A good clock's gaps are whole samples. Its stamps' rounding does not add up, as a slow clock's slips do.
     parts_s = ((excess - excess.round()) * steps_s)[near]
     whole = np.abs(parts_s) <= 1.01 * STAMP_RESOLUTION_S
