@@ -8,7 +8,7 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -39,22 +39,24 @@ def unpack(name: str, content: bytes) -> list[Member]:
 def heads(path: Path, size: int) -> Iterator[tuple[str, bytes]]:
     """The name and first bytes of each file that is packed in a file, or of itself. It unpacks no more than that."""
     with _refused_in_one_line(), path.open("rb") as stored:
-        head = stored.peek(size)
-        file = next((opened(stored) for start, opened in COMPRESSIONS.items() if re.match(start, head)), stored)
-        head = file.read(size)
-        if head.startswith(ZIP):
-            archive = zipfile.ZipFile(file)
-            members = ((entry.filename, archive.open(entry)) for entry in archive.infolist() if not entry.is_dir())
-        elif _is_tar(head):
-            file.seek(0)
-            tar = tarfile.TarFile(fileobj=file)
-            members = ((entry.name, inside) for entry in tar if entry.isfile() and (inside := tar.extractfile(entry)))
-        else:
-            yield "", head
-            return
-        yield from (
-            (name, each.read(size)) for name, each in members if not any(map(_is_hidden, PurePosixPath(name).parts))
-        )
+        yield from _heads("", stored, size, depth=0)
+
+
+def _heads(name: str, file: IO[bytes], size: int, depth: int) -> Iterator[tuple[str, bytes]]:
+    head = file.read(size)
+    file.seek(0)
+    members: Iterable[tuple[str, IO[bytes]]]
+    if head.startswith(ZIP):
+        archive = zipfile.ZipFile(file)
+        members = ((entry.filename, archive.open(entry)) for entry in archive.infolist() if not entry.is_dir())
+    elif _is_tar(head):
+        tar = tarfile.TarFile(fileobj=file)
+        members = ((entry.name, inside) for entry in tar if entry.isfile() and (inside := tar.extractfile(entry)))
+    elif not (members := [(name, opened(file)) for start, opened in COMPRESSIONS.items() if re.match(start, head)]):
+        yield name, head
+    for inner, member in members:
+        if depth < MAX_DEPTH and not any(map(_is_hidden, PurePosixPath(inner).parts)):
+            yield from _heads(inner, member, size, depth + 1)
 
 
 @contextmanager

@@ -2,13 +2,14 @@
 
 import gzip
 import shutil
+from codecs import BOM_UTF8
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 import obspy
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from obspy.core import inventory as xml
 
@@ -62,7 +63,10 @@ def test_stages_are_evaluated_as_evalresp_does(name):
     [
         ("io/xseed", "RESP.BW.FURT..EHZ", ""),
         ("io/xseed", "RESP.BW.FURT..EHZ", "zip"),
+        ("io/xseed", "RESP.BW.FURT..EHZ", "mark"),
+        ("io/xseed", "RESP.BW.FURT..EHZ", "returns"),
         ("io/xseed", "dataless.seed.BW_FURT", "gz"),
+        ("io/xseed", "dataless.seed.BW_FURT", "gz zip"),
         ("io/xseed", "dataless.seed.BW_FURT.xml", ""),
         ("io/seiscomp", "EB_response_sc3ml", ""),
         ("io/seiscomp", "EB_response_stationXML", "gztar"),
@@ -74,14 +78,14 @@ def test_a_response_in_any_form_is_found_beside_the_waveforms(package, name, pac
     stations = obspy.read_inventory(sample(package, name))
     channel = max(stations[0][0], key=lambda channel: channel.sample_rate)
     store(f"{stations[0].code}.{stations[0][0].code}.{channel.location_code}.{channel.code}", channel.start_date + 60)
-    shutil.copy(sample(package, name), "metadata")
-    if packing == "gz":
-        Path("metadata").write_bytes(gzip.compress(Path("metadata").read_bytes()))
-    elif packing:
+    content = sample(package, name).read_bytes()
+    forms = {"gz": gzip.compress(content), "mark": BOM_UTF8 + content, "returns": content.replace(b"\n", b"\r")}
+    Path("metadata").write_bytes(forms.get(packing.split(" ")[0], content))
+    if packing.endswith(("zip", "tar")):
         Path("packed").mkdir()
         Path("packed/README").write_text("From the data centre.")
         shutil.move("metadata", "packed")
-        shutil.make_archive("metadata", packing, "packed")
+        shutil.make_archive("metadata", packing.split()[-1], "packed")
         shutil.rmtree("packed")
     expected = channel.response.get_evalresp_response_for_frequencies(BAND_HZ, "VEL")
     for source in (".", "a.mseed"):
@@ -91,7 +95,7 @@ def test_a_response_in_any_form_is_found_beside_the_waveforms(package, name, pac
 
 @pytest.mark.parametrize("name", ["SAC_PZs_NZ_CRLZ_HHZ", "NZCRLZ_HHZ10.pz"])  # bare in metres; with comments in nm
 def test_poles_and_zeros_give_the_response_of_their_own_channel_only(name):
-    shutil.copy(sample("io/sac", name), ".")
+    Path(name).write_bytes(BOM_UTF8 + sample("io/sac", name).read_bytes())  # as Notepad saves it
     start, full = obspy.UTCDateTime(2009, 9, 4), obspy.read_inventory(sample("io/sac", "RESP.NZ.CRLZ.10.HHZ"))
     store("NZ.CRLZ.10.HHZ", start)
     expected = full.get_response("NZ.CRLZ.10.HHZ", start).get_evalresp_response_for_frequencies(BAND_HZ, end_stage=2)
@@ -109,6 +113,21 @@ def test_a_response_that_is_cut_short_gives_the_right_gain_or_none(name, share):
     Path("metadata").write_bytes(content[: content.rfind(b"\n", 0, round(share**2 * len(content))) + 1])
     (record,) = read("a.mseed")
     assert record.units == "counts" or np.ptp(counts(X)) / np.ptp(record.values) == pytest.approx(8.39e8, rel=0.02)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.sampled_from(["NZCRLZ_HHZ10.pz", "SAC_PZs_NZ_CRLZ_HHZ"]), st.integers(1, 140))
+@example("NZCRLZ_HHZ10.pz", 23)
+@pytest.mark.filterwarnings("ignore")
+def test_garbled_poles_and_zeros_give_the_right_response_or_none(name, from_the_end):
+    store("NZ.CRLZ.10.HHZ", obspy.UTCDateTime(2009, 9, 4))
+    content, path = bytearray(sample("io/sac", name).read_bytes()), Path("SAC_PZs_NZ_CRLZ_HHZ")
+    path.write_bytes(content)
+    expected = counts_per_si(*read("a.mseed"))
+    content[-from_the_end] = ord("x")
+    path.write_bytes(content)
+    (record,) = read("a.mseed")
+    assert record.units == "counts" or np.allclose(counts_per_si(record), expected)
 
 
 def test_a_full_seed_volume_is_calibrated_by_its_own_response():

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from codecs import BOM_UTF8
 from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -48,7 +49,7 @@ KINDS = (
     Kind("INVENTORYXML", "ArcLink XML", _xml(b"inventory") + rb"[^>]*geofon", _XML_CODES),
     Kind("SEED", "SEED", rb"\d{6}V 0(05|08|10)", rb"\d{6}S 050.{4}(.{5})"),
     Kind("XSEED", "XML-SEED", _xml(b"xseed"), rb"<station_call_letters>([^<]*)"),
-    Kind("RESP", "RESP", rb"([ \t\r]*(#.*)?\n)*B050F03", rb"B050F03 +Station:[ \t]*(\S+)"),
+    Kind("RESP", "RESP", rb"(\s|#[^\r\n]*+)*+B050F03", rb"B050F03 +Station:[ \t]*(\S+)"),
     Kind("SACPZ", "SAC poles and zeros", _SACPZ, rb"\* *STATION\b(?: *\(\w+\))?[ :\t]*(\w+)"),
     Kind("STATIONTXT", "FDSN text of channels", rb"(?i:# ?network *\| *station *\| *location)", rb"\n[^|]*\|([^|]*)\|"),
     _events("QUAKEML", "QuakeML", _xml(b"quakeml")),
@@ -125,7 +126,7 @@ def content_of(file: Companion) -> bytes:
         content = None
     if content is None:
         raise InputError(f"{file.stored_in} changed while it was being read; run the command again")
-    return content
+    return content.removeprefix(BOM_UTF8)
 
 
 @lru_cache(maxsize=2)  # an archive's members are asked for one after another

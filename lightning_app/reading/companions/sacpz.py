@@ -25,6 +25,8 @@ def blocks(text: str) -> Iterator[tuple[dict[str, str], Chain]]:
     while block := _BLOCK.match(text, place):
         facts, place = dict(_COMMENT.findall(block["comments"])), block.end()
         numbers = {name: np.array(values.split(), float) for name, values in re.findall(_SECTION, block["numbers"])}
+        if not block["numbers"].rstrip(" \t\r").endswith("\n") and not text.startswith("*", place):
+            raise ValueError("its last number is garbled")
         zeros, poles = (numbers[name][1:].view(complex) for name in ("ZEROS", "POLES"))
         zeros = np.pad(zeros, (0, int(numbers["ZEROS"][0]) - zeros.size))  # those at the origin may be left out
         if poles.size != numbers["POLES"][0]:
