@@ -421,3 +421,14 @@ def test_columns_of_the_calendar_may_stand_anywhere(read_text):
     rows = "".join(f"{NORTH[hour]},{NORTH[hour] - 9},{hour},14,3,2021\n" for hour in range(24))
     level, least = read_text("level,min,hour,day,month,year\n" + rows)
     assert (level.dt_s, level.start_time.isoformat(), least.component) == (3600, "2021-03-14T00:00:00+00:00", "min")
+
+
+def test_units_that_follow_each_value_after_a_blank_are_kept(read_text):
+    (record,) = read_text("acc (cm/s2)\n" + "".join(f"{value} cm/s2\n" for value in NORTH), dt_s=0.01)
+    assert (record.component, record.units, record.findings) == ("acc", "m/s2", ())
+    np.testing.assert_allclose(record.values, np.divide(NORTH, 100))
+
+
+def test_a_word_before_the_first_count_makes_no_heading(read_text):
+    with pytest.raises(InputError, match="line 2"):
+        read_text("counts\nabout -1701\n" + "-5775\n329\n130\n" * 9, dt_s=0.01)

@@ -112,7 +112,8 @@ def _check_first_row(columns: list[Column], table: Table, options: Options) -> N
 
 def without_words(columns: list[Column]) -> tuple[list[Column], list[Flag]]:
     """The columns of numbers and dates, and a finding for each column of words."""
-    kept, flags = [], []
+    kept: list[Column] = []
+    flags = []
     for column in columns:
         cells = column.cells
         if cells.dtype.kind not in "iufmM":
@@ -120,7 +121,10 @@ def without_words(columns: list[Column]) -> tuple[list[Column], list[Flag]]:
             cells = cells.mask(cells.isin(ABSENT))
             some = cells.dropna().iloc[:200]
             if len(some) and (~some.str.fullmatch(MEANT_AS_A_NUMBER) & ~some.str.match(STAMP.pattern)).mean() > 0.9:
-                flags.append(left_out(f"The column {column.name or some.iloc[0]!r}", "it holds text"))
+                if kept and not column.name and (some == column.units).all():  # "acc (g)" above "0.1 g"
+                    kept[-1] = replace(kept[-1], units=column.units)
+                else:
+                    flags.append(left_out(f"The column {column.name or some.iloc[0]!r}", "it holds text"))
                 continue
         kept.append(replace(column, cells=cells))
     return kept, flags

@@ -79,7 +79,8 @@ def _is_data_with_first_absent(first: str, rest: list[str]) -> bool:
 
 def _is_mistyped_data(first: str, rest: list[str]) -> bool:
     """A mistyped number is not a heading: it must reach the check that names it."""
-    is_decorated_number = re.fullmatch(r"\W*([^\W\d]+ )?[-+]?\d+[.,]\d+\W*", first)  # "~0.5", "about 0.5"
+    # Such as "~0.5" and "about -170", but not "Level -1".
+    is_decorated_number = re.fullmatch(r"\W*([^\W\d]+ )?([-+]?\d+[.,]|[-+]\d\d)\d+\W*", first)
     is_spreadsheet_error = re.fullmatch(r"#[A-Z/0]+[!?]", first)
     is_label_beside_values = rest and re.fullmatch(r"\w+ \d+", first)
     states_nothing = stated([first]) == Stated()  # unlike "dt 0.01"
