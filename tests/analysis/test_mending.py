@@ -83,6 +83,17 @@ def test_an_accelerometer_gives_a_clipped_seismometer_its_peaks():
     assert np.median(peaks) == pytest.approx(1, abs=0.02) and 0.9 < peaks.min() < 1 < peaks.max() < 1.1
 
 
+def test_what_clipping_smeared_over_the_samples_beside_it_is_drawn_too():
+    truth = noisy(velocity_at_40_hz(X))
+    level = 0.9 * np.abs(truth).max()
+    beside = np.convolve(np.abs(truth) > level, [1, 0, 0, 0, 1], "same") * (np.abs(truth) < level)
+    (record,) = instrument("BH", [(truth * (1 - 0.3 * beside)).clip(-level, level)], 0.025, "velocity")
+    station = Station((Recording((replace(record, clip=(-level, level)),)), instrument("HN", [noisy(X)])))
+    result = reconstruct(station, draws=20)[0]
+    assert result.waveform.median[beside > 0] == pytest.approx(truth[beside > 0], abs=0.05 * level)
+    assert "set aside" in (text := " ".join(result.verdict.lines())) and "are missing" not in text
+
+
 def test_a_record_that_ends_before_its_peak_is_continued():
     truth = noisy(X)
     result = reconstruct(Station((instrument("HN", [truth[:1000]]), seismometer())), draws=20)[0]

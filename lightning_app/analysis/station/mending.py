@@ -32,6 +32,7 @@ from lightning_app.records import (
     InputError,
     Label,
     Limit,
+    Loss,
     Progress,
     Record,
     Recording,
@@ -42,7 +43,7 @@ from lightning_app.records import (
 
 MOST_TOGETHER = 4  # instruments that are drawn as one; those of a larger array go by depth, so many at a time
 ALIKE = 0.1  # the most of a channel's power that a stand-in leaves unexplained, if nothing can hide from it
-WELL_BEYOND = 1.2  # of a clipping level
+SMEARED_S = 0.1  # a seismometer is no longer linear near its limit, and its recorder's filter spreads the error
 _CUTS = {Fault.ENDS_BEFORE_PEAK, Fault.STARTS_AFTER_PEAK}
 
 
@@ -145,7 +146,7 @@ def _mended(
             continue
         longer = record if record.source.as_chosen else _continued(record, given, place, before_s, after_s)
         if longer.lost.any() and (its_own := stand_ins(longer, neighbours)):
-            longer = _released(longer, its_own)
+            longer = _without_smear(longer, its_own[0])
             records[place], found[place] = longer.flagged(*(_flag(longer, each) for each in its_own)), its_own
     if found and is_windowed:
         guessed = [
@@ -172,13 +173,16 @@ def _continued(record: Record, recording: Recording, place: int, before_s: float
     return record.padded(before, after).flagged(Flag(Limit.CONTINUED, {"added_s": (before + after) * record.dt_s}))
 
 
-def _released(record: Record, found: Sequence[StandIn]) -> Record:
-    """A saturated seismometer lingers at its limit. Where the ground was not well beyond it, samples are missing."""
+def _without_smear(record: Record, stand_in: StandIn) -> Record:
+    """Round a seismometer's clipped samples, the stand-in is nearer to the truth than the record is."""
     if not is_saturated(record):
         return record
-    (low, high), guess = record.rails, found[0].values
-    lingering = record.clipped & (guess > WELL_BEYOND * low) & (guess < WELL_BEYOND * high)
-    return replace(record, values=np.where(lingering, np.nan, record.values))
+    width = 2 * round(SMEARED_S / record.dt_s) + 1
+    smeared = (np.convolve(record.clipped, np.ones(width), "same") > 0) & stand_in.seen & ~record.lost
+    if not smeared.any():
+        return record
+    flag = Flag.of_samples(Loss.BESIDE_CLIPPING, smeared, record.dt_s, first=None)
+    return replace(record, values=np.where(smeared, np.nan, record.values)).flagged(flag)
 
 
 def _flag(record: Record, stand_in: StandIn) -> Flag:

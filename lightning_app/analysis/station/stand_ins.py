@@ -1,7 +1,7 @@
 """A sound sensor's motion, brought to the rate, axis and response of a damaged channel beside it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ AROUND_S = 120.0  # of the record before and after its damage, in which two sens
 MOST_SAMPLES = 2_000_000  # of a channel; a stand-in holds several copies of it
 GAIN_SPREAD = 0.01  # of one sensor against the other in a gap, whose motion may be stronger than any that both saw
 SATURATED_GAIN_SPREAD = 0.04  # a seismometer is no longer linear in the strong motion that the two are compared in
+WELL_BEYOND = 1.2  # of a clipping level
+CONTEXT = 2000  # samples round the damage, from which the spectrum of two sensors' difference is inferred
 KNOWN_RANGE = 100.0  # of a stand-in's peak: a clipping level that is never met tells the network that it is unclipped
 _DERIVATIVES = {"velocity": 0, "acceleration": 1}
 
@@ -94,8 +96,10 @@ def drawn_from(record: Record, found: Sequence[StandIn], drawing: Drawing, progr
     fills = np.full((drawing.draws, record.lost.sum()), np.nan)
     spread = SATURATED_GAIN_SPREAD if is_saturated(record) else GAIN_SPREAD
     gain_errors = spread * record.rng(drawing.seed).standard_normal((drawing.draws, 1))
+    record = _released(record, found[0])
     for each in found:
-        first, last = np.flatnonzero(each.seen)[[0, -1]].tolist()
+        seen, wanted = np.flatnonzero(each.seen), np.flatnonzero(each.seen & record.lost)
+        first, last = max(seen[0], wanted[0] - CONTEXT), min(seen[-1], wanted[-1] + CONTEXT)
         part = slice(first, last + 1)
         low, high = ((rail - np.nan_to_num(each.values))[part] for rail in record.rails)
         difference = _Difference((record.values - each.values)[part], record.dt_s, levels=(low, high))
@@ -112,6 +116,15 @@ def drawn_from(record: Record, found: Sequence[StandIn], drawing: Drawing, progr
     values, low, high = (each[record.lost] for each in (record.values, *record.rails))
     # Rounding can cross a clipping level.
     return fills.clip(np.where(values >= high, high, -np.inf), np.where(values <= low, low, np.inf))
+
+
+def _released(record: Record, stand_in: StandIn) -> Record:
+    """A saturated seismometer lingers at its limit, so only where the ground went well beyond it is it a bound."""
+    if not is_saturated(record):
+        return record
+    (low, high), guess = record.rails, stand_in.values
+    lingering = record.clipped & (guess > WELL_BEYOND * low) & (guess < WELL_BEYOND * high)
+    return replace(record, values=np.where(lingering, np.nan, record.values))
 
 
 def _stand_in(record: Record, neighbour: Recording) -> StandIn | None:
