@@ -4,7 +4,8 @@ python benchmarks/cuts.py FOLDER [FOLDER ...]
 
 Each FOLDER holds one event's raw records, with StationXML and QuakeML. Every complete, sound instrument loses its start
 or its end, at times from before the P wave to past 99.9% of its energy. Where nothing that matters is lost an interval
-has no width, yet the filter's corners may move with the noise that is left. So a second count allows 2% for that.
+has no width, yet detrending and filtering a shorter record changes the last digits. So a second count allows 0.1%,
+which is less than the three digits of a verdict show.
 """
 
 import argparse
@@ -18,7 +19,7 @@ import lightning_app as gapspec
 from lightning_app.records.orientation import vertical
 
 PERIODS_S = (0.1, 0.3, 1.0, 3.0)
-SLACK = 0.02
+SLACK = 0.001
 
 
 def intervals(results: gapspec.Results) -> dict[str, np.ndarray]:
@@ -82,7 +83,7 @@ def main() -> None:
     print(f"Of the {len(nearly_whole)} that keep 99% of the energy, {nearly_whole['given'].mean():.1%} get values")
     for kind in ("PGA", "PSA"):
         some = values[values["measure"].str.contains(kind)]
-        print(f"{kind}: {some['held'].mean():.1%} of {len(some)} held; {some['nearly'].mean():.1%} within {SLACK:.0%}")
+        print(f"{kind}: {some['held'].mean():.1%} of {len(some)} held; {some['nearly'].mean():.1%} within {SLACK:.1%}")
 
 
 if __name__ == "__main__":
