@@ -9,6 +9,7 @@ from scipy import linalg, signal, stats
 
 from lightning_app import Record, Recording, Station, reconstruct
 from lightning_app.analysis import Drawing, Measuring, Mending
+from lightning_app.analysis.station.stand_ins import stand_ins
 from lightning_app.numerics.scoring.scores import covered
 from lightning_app.records import Caution, Fault, Flag, Limit, Sensor
 from tests.made_up import Noise
@@ -109,6 +110,42 @@ def test_where_both_sensors_are_lost_the_draws_are_wide_and_join_on():
     draws = reconstruct(Station((instrument("HN", [without(truth, slice(900, 1700))]), beside)), draws=40)[0].ensemble
     assert np.std(draws[:, 900:1200] - truth[900:1200]) < 0.02 < 0.05 < draws[:, 1520:1680].std(0).mean()
     assert covered(draws[:, 900:1700], truth[900:1700]).mean() > 0.85
+
+
+def bright_shaking():
+    """Most of it is too quick for a 40 Hz sensor. It lasts from 10 to 14 s, and a weak coda follows."""
+    time_s = np.arange(3000) * 0.01
+    noise = signal.lfilter(*signal.butter(2, (1, 30), "bandpass", fs=100), np.random.default_rng(5).normal(size=3000))
+    return noise * (np.exp(-(((time_s - 12) / 1.2) ** 2)) + 0.05 * (time_s > 12) * np.exp((12 - time_s) / 5) + 1e-3)
+
+
+def slower_sensor(acceleration, noise=1e-3):
+    return instrument("BH", [noisy(velocity_at_40_hz(acceleration), noise)], 0.025, "velocity")
+
+
+def test_what_a_slower_sensor_cannot_see_is_drawn_as_strong_as_the_shaking():
+    truth = bright_shaking()
+    station = Station((instrument("HN", [without(truth, slice(800, 1600))]), slower_sensor(truth)))
+    result = reconstruct(station, draws=40)[0]
+    assert Caution.FILLED_FROM_NEIGHBOUR in codes(result.record)
+    quick = signal.butter(6, 20, "highpass", fs=100, output="sos")
+    drawn, true = (signal.sosfiltfilt(quick, each).std(-1) for each in (result.ensemble, truth))
+    assert 0.5 < np.median(drawn) / true < 2 and drawn.min() < true < drawn.max()
+
+
+def test_motion_above_a_sensors_band_is_not_taken_for_its_failure():
+    time_s = np.arange(3000) * 0.01
+    truth = noisy(X + 0.3 * np.sin(2 * np.pi * 30 * time_s) * np.exp(-(((time_s - 10) / 0.5) ** 2)))
+    (record,) = instrument("HN", [without(truth)])
+    assert stand_ins(record, [slower_sensor(truth)])
+
+
+def test_noise_in_the_weak_motion_that_is_left_does_not_lower_the_gain():
+    truth = signal.filtfilt(*signal.butter(4, 4, fs=100), X)
+    (record,) = instrument("HN", [without(truth, slice(500, None))])
+    (found,) = stand_ins(record, [slower_sensor(truth, noise=5e-3)])
+    gain = np.polyfit(truth[GAP], found.values[GAP], 1)[0]
+    assert gain == pytest.approx(1, abs=0.05)
 
 
 def faulty(record):

@@ -28,6 +28,8 @@ class StandIn(NamedTuple):
         values: (time,) on the channel's own grid, and NaN where the instrument says nothing.
         sources: (channel, time) that instrument's channels, of which the values are a sum.
         unexplained: The share of the channel's acceleration, by power, that it does not show.
+        gain_spread: The relative error that the comparison leaves in its gain.
+        dt_s: That instrument's time step.
     """
 
     values: Floats
@@ -36,6 +38,8 @@ class StandIn(NamedTuple):
     low_hz: float
     high_hz: float
     unexplained: float
+    gain_spread: float
+    dt_s: float
 
     @property
     def seen(self) -> Mask:
@@ -95,7 +99,7 @@ def drawn_from(record: Record, found: Sequence[StandIn], drawing: Drawing, progr
 
     fills = np.full((drawing.draws, record.lost.sum()), np.nan)
     spread = SATURATED_GAIN_SPREAD if is_saturated(record) else GAIN_SPREAD
-    gain_errors = spread * record.rng(drawing.seed).standard_normal((drawing.draws, 1))
+    gain_errors = record.rng(drawing.seed).standard_normal((drawing.draws, 1))
     record = _released(record, found[0])
     for each in found:
         seen, wanted = np.flatnonzero(each.seen), np.flatnonzero(each.seen & record.lost)
@@ -112,7 +116,8 @@ def drawn_from(record: Record, found: Sequence[StandIn], drawing: Drawing, progr
             fills[:, columns] = (
                 each.values[places] + drawn[:, np.flatnonzero(difference.lost).searchsorted(places - first)]
             )
-            fills[:, columns] += gain_errors * drifting(each.values, record.lost, record.dt_s)[places]
+            drift = np.hypot(spread, each.gain_spread) * drifting(each.values, record.lost, record.dt_s)[places]
+            fills[:, columns] += gain_errors * drift + _unseen(record, each, drawing)[:, columns]
     values, low, high = (each[record.lost] for each in (record.values, *record.rails))
     # Rounding can cross a clipping level.
     return fills.clip(np.where(values >= high, high, -np.inf), np.where(values <= low, low, np.inf))
@@ -125,6 +130,17 @@ def _released(record: Record, stand_in: StandIn) -> Record:
     (low, high), guess = record.rails, stand_in.values
     lingering = record.clipped & (guess > WELL_BEYOND * low) & (guess < WELL_BEYOND * high)
     return replace(record, values=np.where(lingering, np.nan, record.values))
+
+
+def _unseen(record: Record, stand_in: StandIn, drawing: Drawing) -> Floats:
+    """(draw, lost) what a stand-in is too slow for, and the edges of the gaps do not show."""
+    from lightning_app.numerics.ground_motion.side_by_side import unseen_motion
+
+    if stand_in.dt_s <= record.dt_s:
+        return np.zeros((1, record.lost.sum()))
+    white = record.rng(drawing.seed, 0).standard_normal((drawing.draws, 1 + record.lost.sum()))
+    own, is_velocity = np.where(record.lost, np.nan, record.values), record.quantity == "velocity"
+    return unseen_motion(own, stand_in.values, record.dt_s, stand_in.dt_s, is_velocity, white)
 
 
 def _stand_in(record: Record, neighbour: Recording) -> StandIn | None:
@@ -150,21 +166,25 @@ def _stand_in(record: Record, neighbour: Recording) -> StandIn | None:
     # The step of a sensor's baseline would pass for a burst of motion in the gap that hides it.
     found += baseline(own - found, record.dt_s) if record.sensor.transient_below_hz else np.nanmean(own - found)
     rows = np.full((1 + len(sources), record.values.size), np.nan)
-    rows[:, compared] = _without_failures(found, part), *sources
+    rows[:, compared] = _without_failures(found, part, neighbour.dt_s), *sources
     instrument = neighbour.instrument or neighbour.name
     high_hz = min(match.high_hz, 0.5 / neighbour.dt_s)
-    return StandIn(rows[0], rows[1:], instrument, match.low_hz, high_hz, match.unexplained)
+    return StandIn(
+        rows[0], rows[1:], instrument, match.low_hz, high_hz, match.unexplained, match.gain_spread, neighbour.dt_s
+    )
 
 
-def _without_failures(values: Floats, record: Record) -> Floats:
+def _without_failures(values: Floats, record: Record, its_dt_s: float) -> Floats:
     """A stand-in's, checked as a link's parent is. Reading has already looked for clipping, with more to go by."""
     from lightning_app.numerics.gaussian import failures
     from lightning_app.numerics.gaussian.observation import Observation
+    from lightning_app.numerics.ground_motion.side_by_side import gain_changes, in_band
 
     own = np.where(record.lost, np.nan, record.values)
     pair = [Observation.of(Record(each, record.dt_s)) for each in (own, values)]
     checked = failures.without_failures(pair, has_known_range=[True, True]).get(1)
-    differs = failures.fails_beside_a_gap(own, own - values)
+    differs = failures.fails_beside_a_gap(own, in_band(own - values, record.dt_s, its_dt_s))
+    differs = differs or gain_changes(own, values, record.dt_s)
     if checked is None or (differs and not is_saturated(record)):  # which would be the record's own fault
         return np.full(values.size, np.nan)
     return np.where(checked.lost, np.nan, values)
