@@ -141,9 +141,9 @@ def test_motion_above_a_sensors_band_is_not_taken_for_its_failure():
 
 
 def test_noise_in_the_weak_motion_that_is_left_does_not_lower_the_gain():
-    truth = signal.filtfilt(*signal.butter(4, 4, fs=100), X)
-    (record,) = instrument("HN", [without(truth, slice(500, None))])
-    (found,) = stand_ins(record, [slower_sensor(truth, noise=5e-3)])
+    truth = signal.filtfilt(*signal.butter(4, 6, fs=100), X)
+    (record,) = instrument("HN", [without(truth, slice(700, None))])
+    (found,) = stand_ins(record, [slower_sensor(truth, noise=0.02)])
     gain = np.polyfit(truth[GAP], found.values[GAP], 1)[0]
     assert gain == pytest.approx(1, abs=0.05)
 
