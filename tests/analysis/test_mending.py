@@ -179,6 +179,22 @@ def test_a_sensor_that_is_not_sound_is_not_used(spoil):
     assert Caution.FILLED_FROM_NEIGHBOUR in codes(used) - codes(unused)
 
 
+@pytest.mark.parametrize("failure", ["dropout", "clipping"])
+def test_a_slower_sensors_unnoticed_failure_is_not_copied(failure):
+    """Field case 52, across instruments."""
+    truth = signal.filtfilt(*signal.butter(4, 2, fs=100), X)
+    velocity = velocity_at_40_hz(truth)
+    level, is_silent = 0.6 * np.abs(velocity).max(), np.abs(np.arange(1200) - 480) < 20
+    failed = velocity * ~is_silent if failure == "dropout" else velocity.clip(-level, level)
+    (record,) = instrument("HN", [without(noisy(truth), slice(800, 1600))])
+
+    def errors(values):
+        found = stand_ins(record, [instrument("BH", [noisy(values)], 0.025, "velocity")])
+        return [np.nanmax(np.abs(each.values - truth)[record.lost]) / np.abs(truth).max() for each in found]
+
+    assert errors(velocity)[0] < 0.05 and max(errors(failed), default=0) < 0.05
+
+
 def test_a_model_that_takes_each_channel_alone_claims_no_help():
     station = Station((instrument("HN", [without(noisy(X))]), seismometer()))
     assert not reconstruct(station, draws=2, method=Noise())[0].record.flags

@@ -165,8 +165,11 @@ def _stand_in(record: Record, neighbour: Recording) -> StandIn | None:
         return None
     # The step of a sensor's baseline would pass for a burst of motion in the gap that hides it.
     found += baseline(own - found, record.dt_s) if record.sensor.transient_below_hz else np.nanmean(own - found)
+    # What differs beside a saturated sensor's gaps is its own fault.
+    if not is_saturated(record) and _differs_beside_a_gap(own, found, record.dt_s, neighbour.dt_s):
+        return None
     rows = np.full((1 + len(sources), record.values.size), np.nan)
-    rows[:, compared] = _without_failures(found, part, neighbour.dt_s), *sources
+    rows[:, compared] = found, *sources
     instrument = neighbour.instrument or neighbour.name
     high_hz = min(match.high_hz, 0.5 / neighbour.dt_s)
     return StandIn(
@@ -174,30 +177,35 @@ def _stand_in(record: Record, neighbour: Recording) -> StandIn | None:
     )
 
 
-def _without_failures(values: Floats, record: Record, its_dt_s: float) -> Floats:
-    """A stand-in's, checked as a link's parent is. Reading has already looked for clipping, with more to go by."""
-    from lightning_app.numerics.gaussian import failures
-    from lightning_app.numerics.gaussian.observation import Observation
+def _differs_beside_a_gap(own: Floats, values: Floats, dt_s: float, its_dt_s: float) -> bool:
+    from lightning_app.numerics.gaussian.failures import fails_beside_a_gap
     from lightning_app.numerics.ground_motion.side_by_side import gain_changes, in_band
 
-    own = np.where(record.lost, np.nan, record.values)
-    pair = [Observation.of(Record(each, record.dt_s)) for each in (own, values)]
-    checked = failures.without_failures(pair, has_known_range=[True, True]).get(1)
-    differs = failures.fails_beside_a_gap(own, in_band(own - values, record.dt_s, its_dt_s))
-    differs = differs or gain_changes(own, values, record.dt_s)
-    if checked is None or (differs and not is_saturated(record)):  # which would be the record's own fault
-        return np.full(values.size, np.nan)
-    return np.where(checked.lost, np.nan, values)
+    return fails_beside_a_gap(own, in_band(own - values, dt_s, its_dt_s)) or gain_changes(own, values, dt_s)
+
+
+def _without_failures(values: Floats, gaps: Mask) -> Floats:
+    """A neighbour's own samples, checked as a link's parent is. Resampling would smear a jump or a flat top."""
+    from lightning_app.numerics.gaussian.failures import failed_samples
+
+    standardised = (values - np.nanmean(values)) / (np.nanstd(values) or 1)
+    failed = failed_samples(standardised, np.where([gaps], np.nan, 0), has_known_range=False)
+    return np.where(failed, np.nan, values)
 
 
 def _as_seen_by(record: Record, other: Record) -> Floats:
     """The other's motion at the record's times and through its response: as acceleration, or increments of velocity."""
-    from lightning_app.numerics.ground_motion.side_by_side import resampled
+    from lightning_app.numerics.ground_motion.side_by_side import FEWEST_SAMPLES, resampled
 
     assert record.start_time and other.start_time
     time_s = (record.start_time - other.start_time).total_seconds() + record.time_s
     start, stop = (np.round((time_s[[0, -1]] + [-AROUND_S, AROUND_S]) / other.dt_s).astype(int).clip(0)).tolist()
     values = np.where(other.lost, np.nan, other.values)[start:stop]
+    time_s -= start * other.dt_s
+    if np.count_nonzero(~np.isnan(values)) >= FEWEST_SAMPLES:
+        values = _without_failures(
+            values, np.interp(np.arange(values.size) * other.dt_s, time_s, record.lost, 0, 0) > 0
+        )
     if np.isnan(values).all():
         return np.full(time_s.size, np.nan)
 
@@ -209,4 +217,4 @@ def _as_seen_by(record: Record, other: Record) -> Floats:
         own, theirs = (each.response.at(frequency_hz) if each.response else np.ones(1) for each in (record, other))
         return gain * own * theirs.conj() / np.abs(theirs).clip(WATER_LEVEL_ABOVE) ** 2
 
-    return resampled(values, other.dt_s, time_s - start * other.dt_s, gain_at)
+    return resampled(values, other.dt_s, time_s, gain_at)

@@ -45,18 +45,23 @@ def without_failures(observations: Sequence[Observation], has_known_range: Seque
         others = [other for other in range(len(values)) if other != number and (lost[other] & ~lost[number]).any()]
         if not others:
             continue
-        gaps = np.logical_or.reduce(lost[others])
-        long_gaps = ndimage.binary_opening(gaps, np.ones(WINDOW[0]))
-        edges = ndimage.binary_dilation(np.diff(long_gaps, prepend=long_gaps[0]), iterations=EDGE)
-        jumps = _jumps(own) > np.where(edges, EDGE_JUMP, JUMP)
-        failed = _runs_with(_dropouts(own), gaps) | _runs_with(long_gaps, jumps)
-        if not has_known_range[number]:
-            failed |= _hidden_crests(own, values[others])
-        failed = ndimage.binary_dilation(failed, iterations=MARGIN)
+        failed = failed_samples(own, values[others], has_known_range[number])
         checked[number] = _less(observations[number], failed)
-        if failed[gaps].all() and not lost[number].any():
+        if failed[lost[others].any(0)].all() and not lost[number].any():
             del checked[number]
     return checked
+
+
+def failed_samples(values: Floats, others: Floats, has_known_range: bool) -> Mask:
+    """Those of a standardised channel that would mislead where the `others` (other, time) are NaN."""
+    gaps = np.logical_or.reduce(np.isnan(others))
+    long_gaps = ndimage.binary_opening(gaps, np.ones(WINDOW[0]))
+    edges = ndimage.binary_dilation(np.diff(long_gaps, prepend=long_gaps[0]), iterations=EDGE)
+    jumps = _jumps(values) > np.where(edges, EDGE_JUMP, JUMP)
+    failed = _runs_with(_dropouts(values), gaps) | _runs_with(long_gaps, jumps)
+    if not has_known_range:
+        failed |= _hidden_crests(values, others)
+    return ndimage.binary_dilation(failed, iterations=MARGIN)
 
 
 def link_fails(link: Link, child: int, observations: Sequence[Observation], filled: Floats) -> bool:
