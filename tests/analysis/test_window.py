@@ -13,6 +13,7 @@ from scipy import signal
 
 from lightning_app import Event, Record, Recording, Sensor, Site, Station, load, reconstruct
 from lightning_app.numerics.ground_motion.arrivals import expected_arrivals
+from lightning_app.numerics.ground_motion.noise import baseline_step
 from lightning_app.records import Source
 from lightning_app.records.facts import back_azimuth_deg
 from tests.made_up import Noise
@@ -296,6 +297,14 @@ def test_case_41_after_a_tilt_every_usable_value_is_right(event, step):
     for spectrum in (found.psd, found.fourier):
         assert not spectrum.usable[spectrum.axes["frequency_hz"] < 1 / found.usable.longest_s].any()
     assert not found.epsd.usable[found.epsd.frequency_hz < 1 / found.usable.longest_s].any()
+
+
+def test_three_last_levels_that_line_up_by_chance_are_no_tilt():
+    time_s = np.arange(4500) * 0.02
+    shaking = np.sin(4 * np.pi * time_s) * time_s / 90
+    slow_swing = 0.01 * np.sin(2 * np.pi * (time_s - 86) / 30) * (time_s > 71)
+    shaking[time_s > 82] /= 4
+    assert baseline_step(shaking + slow_swing, np.ones(4500, bool), 0.02, arrival=50) is None
 
 
 def test_a_drift_is_no_tilt():

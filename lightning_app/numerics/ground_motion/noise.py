@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+from scipy import fft, special
 
 from lightning_app.numerics.ground_motion.kinematics import detrended
 from lightning_app.records import Floats, Mask
@@ -21,6 +21,7 @@ NEGLIGIBLE, TROUGH = 0.03, 0.2
 BASELINE_BLOCK_S, BASELINE_S = 4.0, 60.0  # over which a level is averaged, and at most on either side of the shaking
 SHORTEST_BASELINE_S = 1.0  # before the shaking, as a triggered record has
 STEP_ERRORS = 6.0  # standard errors; the levels of a few overlapping blocks scatter more than they seem to
+STEP_BY_CHANCE = 0.001  # with very few blocks, Student's t asks for more of them
 
 
 def onset(values: Floats) -> int:
@@ -131,7 +132,8 @@ def baseline_step(values: Floats, seen: Mask, dt_s: float, arrival: int | None) 
     design = np.column_stack([np.ones(places.size), places / values.size, places >= calm])
     fitted = np.linalg.lstsq(design, levels)[0]
     variance = np.sum((levels - design @ fitted) ** 2) / (places.size - 3) * np.linalg.inv(design.T @ design)[2, 2]
-    if fitted[2] ** 2 <= STEP_ERRORS**2 * variance + doubt**2:
+    errors = max(STEP_ERRORS, special.stdtrit(places.size - 3, 1 - STEP_BY_CHANCE / 2))
+    if fitted[2] ** 2 <= errors**2 * variance + doubt**2:
         return None
     return arrival + int(np.abs(values[arrival:] - levels[0]).argmax()), float(fitted[2])
 
