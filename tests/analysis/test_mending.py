@@ -195,6 +195,15 @@ def test_a_slower_sensors_unnoticed_failure_is_not_copied(failure):
     assert errors(velocity)[0] < 0.05 and max(errors(failed), default=0) < 0.05
 
 
+def test_a_velocity_that_levels_off_is_not_taken_for_a_dropout():
+    time_s = np.arange(3000) * 0.01
+    pulses = [np.exp(-(((time_s - at_s) / 0.2) ** 2)) for at_s in (11, 12.5, 14)]
+    truth = np.dot([0.5, -1, 0.5], pulses) + signal.filtfilt(*signal.butter(4, 5, "highpass", fs=100), X)
+    (record,) = instrument("HN", [without(noisy(truth), slice(800, 1600))])
+    (found,) = stand_ins(record, [slower_sensor(truth)])
+    assert found.seen[record.lost].all()
+
+
 def test_a_model_that_takes_each_channel_alone_claims_no_help():
     station = Station((instrument("HN", [without(noisy(X))]), seismometer()))
     assert not reconstruct(station, draws=2, method=Noise())[0].record.flags

@@ -300,11 +300,9 @@ def test_case_41_after_a_tilt_every_usable_value_is_right(event, step):
 
 
 def test_three_last_levels_that_line_up_by_chance_are_no_tilt():
-    time_s = np.arange(4500) * 0.02
-    shaking = np.sin(4 * np.pi * time_s) * time_s / 90
-    slow_swing = 0.01 * np.sin(2 * np.pi * (time_s - 86) / 30) * (time_s > 71)
-    shaking[time_s > 82] /= 4
-    assert baseline_step(shaking + slow_swing, np.ones(4500, bool), 0.02, arrival=50) is None
+    rng, seen = np.random.default_rng(0), np.ones(4500, bool)
+    growing = rng.standard_normal((300, 4500)) * np.minimum(np.arange(4500) / 1000, 1) * np.linspace(1, 0.45, 4500)
+    assert not any(baseline_step(values, seen, 0.02, arrival=200) for values in growing)
 
 
 def test_a_drift_is_no_tilt():

@@ -184,17 +184,9 @@ def _differs_beside_a_gap(own: Floats, values: Floats, dt_s: float, its_dt_s: fl
     return fails_beside_a_gap(own, in_band(own - values, dt_s, its_dt_s)) or gain_changes(own, values, dt_s)
 
 
-def _without_failures(values: Floats, gaps: Mask) -> Floats:
-    """A neighbour's own samples, checked as a link's parent is. Resampling would smear a jump or a flat top."""
-    from lightning_app.numerics.gaussian.failures import failed_samples
-
-    standardised = (values - np.nanmean(values)) / (np.nanstd(values) or 1)
-    failed = failed_samples(standardised, np.where([gaps], np.nan, 0), has_known_range=False)
-    return np.where(failed, np.nan, values)
-
-
 def _as_seen_by(record: Record, other: Record) -> Floats:
     """The other's motion at the record's times and through its response: as acceleration, or increments of velocity."""
+    from lightning_app.numerics.gaussian.failures import failed_samples
     from lightning_app.numerics.ground_motion.side_by_side import FEWEST_SAMPLES, resampled
 
     assert record.start_time and other.start_time
@@ -202,10 +194,10 @@ def _as_seen_by(record: Record, other: Record) -> Floats:
     start, stop = (np.round((time_s[[0, -1]] + [-AROUND_S, AROUND_S]) / other.dt_s).astype(int).clip(0)).tolist()
     values = np.where(other.lost, np.nan, other.values)[start:stop]
     time_s -= start * other.dt_s
-    if np.count_nonzero(~np.isnan(values)) >= FEWEST_SAMPLES:
-        values = _without_failures(
-            values, np.interp(np.arange(values.size) * other.dt_s, time_s, record.lost, 0, 0) > 0
-        )
+    # Resampling would smear a jump or a flat top.
+    if np.count_nonzero(~np.isnan(np.diff(values))) >= FEWEST_SAMPLES:
+        gaps = np.interp(np.arange(values.size) * other.dt_s, time_s, record.lost, 0, 0) > 0
+        values[failed_samples(values, gaps)] = np.nan
     if np.isnan(values).all():
         return np.full(time_s.size, np.nan)
 

@@ -45,22 +45,24 @@ def without_failures(observations: Sequence[Observation], has_known_range: Seque
         others = [other for other in range(len(values)) if other != number and (lost[other] & ~lost[number]).any()]
         if not others:
             continue
-        failed = failed_samples(own, values[others], has_known_range[number])
+        gaps = np.logical_or.reduce(lost[others])
+        failed = _breaks(own, gaps)
+        if not has_known_range[number]:
+            failed |= _hidden_crests(own, values[others])
+        failed = ndimage.binary_dilation(failed, iterations=MARGIN)
         checked[number] = _less(observations[number], failed)
-        if failed[lost[others].any(0)].all() and not lost[number].any():
+        if failed[gaps].all() and not lost[number].any():
             del checked[number]
     return checked
 
 
-def failed_samples(values: Floats, others: Floats, has_known_range: bool) -> Mask:
-    """Those of a standardised channel that would mislead where the `others` (other, time) are NaN."""
-    gaps = np.logical_or.reduce(np.isnan(others))
-    long_gaps = ndimage.binary_opening(gaps, np.ones(WINDOW[0]))
-    edges = ndimage.binary_dilation(np.diff(long_gaps, prepend=long_gaps[0]), iterations=EDGE)
-    jumps = _jumps(values) > np.where(edges, EDGE_JUMP, JUMP)
-    failed = _runs_with(_dropouts(values), gaps) | _runs_with(long_gaps, jumps)
-    if not has_known_range:
-        failed |= _hidden_crests(values, others)
+def failed_samples(values: Floats, gaps: Mask) -> Mask:
+    """Those of a sensor at another rate that would mislead in these gaps. `values` is NaN where lost.
+
+    Breaks are sought in its increments, since the crest of a slow wave is as level as a dropout.
+    """
+    centred, steps = values - np.nanmean(values), np.diff(values, prepend=np.nan)
+    failed = _breaks(steps / (np.nanstd(steps) or 1), gaps) | _hidden_crests(centred, np.where([gaps], np.nan, 0))
     return ndimage.binary_dilation(failed, iterations=MARGIN)
 
 
@@ -98,6 +100,14 @@ def _gain_steps(left: Floats, explained: Floats) -> bool:
     shared, power = (left * explained).sum(-1), (explained**2).sum(-1) + 1e-300
     is_multiple = (shared**2 > MULTIPLE**2 * power * (left**2).sum(-1)).all(1)
     return bool((is_multiple & (np.ptp(shared / power, axis=1) > 2 * HARMLESS)).any())
+
+
+def _breaks(values: Floats, gaps: Mask) -> Mask:
+    """The dropouts that meet another channel's gaps, and those of its long gaps that hold a jump."""
+    long_gaps = ndimage.binary_opening(gaps, np.ones(WINDOW[0]))
+    edges = ndimage.binary_dilation(np.diff(long_gaps, prepend=long_gaps[0]), iterations=EDGE)
+    jumps = _jumps(values) > np.where(edges, EDGE_JUMP, JUMP)
+    return _runs_with(_dropouts(values), gaps) | _runs_with(long_gaps, jumps)
 
 
 def _dropouts(values: Floats) -> Mask:
