@@ -26,7 +26,7 @@ USUAL_MEMORY, LONG_MEMORY = (1.6, 80, 160), (4.4, 128, MAX_ORDER)
 SPARSE_SHARE, SPARSE_ROWS = 1 / 8, 4096  # the most that is lost, and in reach of it, for the long memory
 # In ln power, how far a frame may lie above the loudest median one: between observed samples, and beyond them all,
 # where the strongest motion seldom is.
-HEADROOM, END_HEADROOM = 2.6, 1.7
+HEADROOM, END_HEADROOM = 2.2, 1.7
 _DRAW, _MODEL, _LINKS, _LEVELS, _SLOW = range(5)  # random streams
 
 Streams = Callable[..., np.random.Generator]
