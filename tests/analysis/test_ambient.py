@@ -136,3 +136,8 @@ def test_a_gap_in_a_slow_swell_of_noise_hides_no_onset():
     result = reconstruct(values, dt_s=0.01, units="m/s2", draws=4)
     assert result.record.ambient
     assert "onset" not in " ".join(result.verdict.lines())
+
+
+def test_shaking_that_clipping_has_levelled_is_not_noise():
+    result = reconstruct(noise(25, rms=0.1)[0].clip(-0.15, 0.15), dt_s=0.01, units="m/s2", clip=(-0.15, 0.15), draws=4)
+    assert not result.record.ambient and result.measures["pga"].band.median > 0.2

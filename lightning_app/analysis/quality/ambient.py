@@ -46,6 +46,8 @@ def _may_be_noise(record: Record) -> bool:
 def _is_noise(record: Record) -> bool:
     if record.seismic and _peak_m_s2(record) > STRONG_M_S2:
         return False
+    if record.clipped.any() and not is_continuous(record):  # clipping makes any shaking look weak and steady
+        return False
     passed = _passed(record)
     observed = passed[~record.missing]
     is_tone = np.mean(observed**4) <= TONE_KURTOSIS * np.mean(observed**2) ** 2
