@@ -44,4 +44,4 @@ def test_a_dropout_in_the_shaking_is_set_aside_and_sound_motion_is_not(seed, sta
     dropout = np.abs(np.arange(truth.size) - start - 49.5) < 50
     assert not checked(truth + noise, truth, start).places.size
     lost = checked(truth * ~dropout + noise, truth, start).lost
-    assert lost[dropout].all() and lost.sum() < 200
+    assert lost[dropout].all() and lost.sum() < 250

@@ -106,6 +106,7 @@ def test_poles_and_zeros_give_the_response_of_their_own_channel_only(name):
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from(["NZCRLZ_HHZ10.pz", "RESP.NZ.CRLZ.10.HHZ"]), st.floats(0.001, 1))
+@example("RESP.NZ.CRLZ.10.HHZ", 0.328125)  # in the digitiser's stage, before its gain
 @pytest.mark.filterwarnings("ignore")
 def test_a_response_that_is_cut_short_gives_the_right_gain_or_none(name, share):
     store("NZ.CRLZ.10.HHZ", obspy.UTCDateTime(2009, 9, 4))

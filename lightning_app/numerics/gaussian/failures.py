@@ -16,7 +16,8 @@ from lightning_app.numerics.gaussian.observation import Observation
 from lightning_app.records import Floats, Mask, spans
 
 WINDOW = (16, 400)  # the least and most samples over which a level is taken; between them, one mean period
-SILENT = 10.0  # no ground or structure loses so much of its amplitude from one window to the next
+# No ground or structure suddenly loses so much of its amplitude: for two windows, or for one, as in a chance lull.
+SILENT, BRIEFLY_SILENT = 10.0, 40.0
 LOUD = 0.3  # of a channel's spread: a weaker motion may sink into its digitiser's steps, and matters little
 # A jump is a prediction error over those in a window on either side. At a gap's edge, one cause is likely for both.
 JUMP, EDGE_JUMP, JUMP_ORDER, JUMP_WINDOW = 8.0, 4.5, 4, 24
@@ -24,11 +25,8 @@ EDGE = 2  # samples
 MARGIN = 8  # samples that a filter may have smeared a failure over
 CREST = 0.85  # of the peak: waves that reach this may have met the same clipping level, given a filter's overshoot
 CREST_REACH = 100  # samples round such a wave, in which lower ones may have been squeezed and a sensor may ring
-FLAT, FLAT_SAMPLES, FLAT_SHARE = (
-    0.95,
-    4,
-    0.7,
-)  # a flat top: so many samples so near its height, as a share of those above 3/4
+# A flat top: so many samples so near its height, as a share of those above 3/4.
+FLAT, FLAT_SAMPLES, FLAT_SHARE = 0.95, 4, 0.7
 BLOCK, DISAGREES, HARMLESS = 64, 30.0, 0.1  # a block's remainder over its usual power, and over the channel's amplitude
 MULTIPLE = 0.9  # the correlation at which a remainder is taken for an error of gain
 
@@ -115,7 +113,9 @@ def _dropouts(values: Floats) -> Mask:
     period = 2 * np.pi * np.sqrt(np.nansum(values**2) / (np.nansum(np.diff(values) ** 2) + 1e-300))
     window = round(np.clip(period, *WINDOW))
     level, silent = np.sqrt(_variance(values, window)), np.zeros(values.size, bool)
-    for start, _ in spans(np.maximum(SILENT * level[window:], LOUD) < level[:-window]):
+    lasting = np.fmax(level[window:], np.r_[level[2 * window :], np.zeros(window)][: level[window:].size])
+    after = np.minimum(SILENT * lasting, BRIEFLY_SILENT * level[window:])
+    for start, _ in spans(np.maximum(after, LOUD) < level[:-window]):
         is_back = level[start + window :] > level[start] / np.sqrt(SILENT)
         silent[start + window : start + 2 * window + is_back.argmax() if is_back.any() else None] = True
     return silent

@@ -25,6 +25,8 @@ from lightning_app.records import Fault, Finding, Flag, Input, InputError, Quant
 EVER = 1e18  # in POSIX seconds, for an epoch that is left open
 CHANNELS_KEPT = 10_000  # a batch reads each file twice, and a channel's response takes some 20 kB
 SLACK_S = 1.0  # many epochs end at 23:59:59
+# The digitiser's gain, the overall one or a polynomial. Cut before these, a RESP file passes volts for counts.
+RESP_REACHES_COUNTS = re.compile(rb"(?is:counts?\b.*?B058F04)|B058F03[^:]*: +0+\s|B062")
 
 Entries = dict[str, list[tuple[Any, Any]]]  # ObsPy's Stations and Channels, by SEED id
 
@@ -156,6 +158,8 @@ def _epochs_in_file(file: Companion, seed_id: str) -> list[Epoch] | None:
 @lru_cache(maxsize=16)  # ObsPy's objects take far more memory than the epochs do
 def _parsed(file: Companion) -> Entries | None:
     content = content_of(file)
+    if file.format == "RESP" and not RESP_REACHES_COUNTS.search(content, content.rfind(b"B050F03")):
+        return None
     try:
         with warnings.catch_warnings(action="ignore"):
             return _by_id(read_inventory(io.BytesIO(content), file.format or None))
