@@ -145,8 +145,9 @@ def _abrupt_stretches(values: Floats, steps: Floats) -> _Stretches:
     height = np.abs(values[inside] - level[:, None]).max(axis=1)
     pace = np.maximum(pace_before[starts], pace_after[stops])
     pace[pace == 0] = FAINT * np.ptp(values)  # in silence, anything would tower
-    leap_in = np.maximum(steps[starts], steps[np.minimum(starts + 1, stops - 1)])
-    leap_out = np.maximum(steps[stops], steps[np.maximum(stops - 1, starts + 1)])
+    # Near an end of the record, too few steps set the pace for a small first one to mean anything.
+    leap_in = np.maximum(steps[starts], steps[np.minimum(starts + (starts > NEIGHBOURS), stops - 1)])
+    leap_out = np.maximum(steps[stops], steps[np.maximum(stops - (stops < values.size - NEIGHBOURS), starts + 1)])
     # A record's end is no leap. It counts as one only right beside garbage, or it would take in sound samples.
     first_is_garbage, last_is_garbage = np.abs(values[[0, -1], None] - level) > IN_A_BURST * height
     leap_in = np.where(starts == 0, height * first_is_garbage, leap_in)

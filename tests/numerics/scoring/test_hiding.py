@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from lightning_app.numerics.patterns import PATTERNS, lose
@@ -16,6 +16,7 @@ def damaged(lost, envelope=1):
 def test_some_observed_samples_are_hidden_and_some_are_left(samples, pattern, share, gaps, seed):
     rng = np.random.default_rng(seed)
     record = damaged(lose(samples, pattern, share, rng, gaps))
+    assume((~record.missing).sum() >= 32)  # with fewer, no method runs
     hidden = hide_alike(record, rng)
     assert not (hidden & record.missing).any()
     assert 0 < hidden.sum() < (~record.missing).sum()
