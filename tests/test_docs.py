@@ -98,6 +98,7 @@ def run_page(name, monkeypatch):
     return names
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [name for name, path in PAGES.items() if BLOCK.search(path.read_text("utf-8")) and name != "tutorial.md"]
 )
@@ -106,6 +107,7 @@ def test_a_pages_examples_run(name, tmp_path, monkeypatch):
     run_page(name, monkeypatch)
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_and_gives_the_figures_that_it_states(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = run_page("tutorial.md", monkeypatch)

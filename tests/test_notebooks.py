@@ -14,6 +14,7 @@ EXPECTED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
 def test_a_notebook_is_stored_clean_and_runs_at_a_small_size(path, tmp_path):
     notebook = nbformat.read(path, as_version=4)

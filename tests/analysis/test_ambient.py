@@ -99,6 +99,7 @@ def test_noise_that_names_an_earthquake_has_no_signal():
     assert not result.measures
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "motion_g",
     [1e-3 * np.sin(np.pi * np.arange(6000) * 0.01), noise(60, rms=0.05)[0], 1e-4 * stations.X],

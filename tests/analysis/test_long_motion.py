@@ -36,6 +36,7 @@ def both_ways(monkeypatch, measured, *results):
     return whole, measured(*map(replace, results))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("gaps", "quantity"), [("few", "velocity"), ("throughout", "acceleration")])
 def test_measures_and_spectra(monkeypatch, gaps, quantity):
     result = damaged(GAPS[gaps], quantity=quantity, units={"velocity": "m/s", "acceleration": "m/s2"}[quantity])
@@ -46,6 +47,7 @@ def test_measures_and_spectra(monkeypatch, gaps, quantity):
         np.testing.assert_allclose(found, wanted, rtol=TOLERANCES.get(name, 0.002), err_msg=name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("gaps", "wavelet"), [("few", None), ("throughout", None), ("few", "cmor30-1"), ("few", "cgau1"), ("few", "shan")]
 )

@@ -30,6 +30,7 @@ def test_every_choice_has_measures():
     assert {measure.choice for measure in MEASURES.values()} == {"", *CHOICES}
 
 
+@pytest.mark.slow
 def test_chosen_measures_reach_the_files_with_their_intervals(tmp_path):
     results = reconstruct(station(), method=Noise(), draws=40, measures=list(CHOICES))
     (report,) = results.write(tmp_path, figures=False)

@@ -62,6 +62,7 @@ def codes(record):
     return {flag.code for flag in record.flags}
 
 
+@pytest.mark.slow
 def test_a_seismometer_fills_an_accelerometers_gap_and_the_result_says_so():
     truth = noisy(X)
     station = Station((instrument("HN", [without(truth)]), seismometer()))
@@ -73,6 +74,7 @@ def test_a_seismometer_fills_an_accelerometers_gap_and_the_result_says_so():
     assert Caution.HIDDEN_PEAK in codes(alone.verdict) - codes(mended.verdict) and not alone.record.flags
 
 
+@pytest.mark.slow
 def test_an_accelerometer_gives_a_clipped_seismometer_its_peaks():
     truth = noisy(velocity_at_40_hz(X))
     level = 0.6 * np.abs(truth).max()
@@ -95,6 +97,7 @@ def test_what_clipping_smeared_over_the_samples_beside_it_is_drawn_too():
     assert "set aside" in (text := " ".join(result.verdict.lines())) and "are missing" not in text
 
 
+@pytest.mark.slow
 def test_a_record_that_ends_before_its_peak_is_continued():
     truth = noisy(X)
     result = reconstruct(Station((instrument("HN", [truth[:1000]]), seismometer())), draws=20)[0]
@@ -123,6 +126,7 @@ def slower_sensor(acceleration, noise=1e-3):
     return instrument("BH", [noisy(velocity_at_40_hz(acceleration), noise)], 0.025, "velocity")
 
 
+@pytest.mark.slow
 def test_what_a_slower_sensor_cannot_see_is_drawn_as_strong_as_the_shaking():
     truth = bright_shaking()
     station = Station((instrument("HN", [without(truth, slice(800, 1600))]), slower_sensor(truth)))

@@ -199,6 +199,7 @@ def test_a_providers_record_is_not_filtered_without_need():
     )  # an offset would give 4.5 m
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [0, 1000], ids=["from the quiet", "from the strong phase"])
 @pytest.mark.parametrize("kind", ["corrected", "raw"])
 def test_exported_draws_integrate_to_the_reported_peaks(tmp_path, kind, start):

@@ -148,6 +148,7 @@ def test_a_providers_displacement_is_not_well_determined_once_its_fills_needed_a
     assert found.verdict.unseen.grades("pgd", found.of_complete(small_earthquake()).measures["pgd"]) == 1
 
 
+@pytest.mark.slow
 def test_an_unreliable_channel_is_not_drawn_and_costs_its_siblings_nothing(tmp_path):
     class Strict(Noise):
         def impute(self, record, *rest):

@@ -60,6 +60,7 @@ def test_the_exact_posterior_passes_and_a_distorted_one_is_exposed(pattern, fact
         assert samples.coverage(level) == pytest.approx(expected, abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", ["random", "gaps"])
 @pytest.mark.parametrize(("factor", "verdict"), [(1, "holds"), (0.6, "too narrow")])
 def test_a_damaged_record_is_checked_on_damage_like_its_own(damage, factor, verdict):
@@ -134,6 +135,7 @@ def test_channels_are_hidden_at_once_only_if_they_were_lost_at_once(second_gap, 
         assert (errors["mean"] < 0.5 * errors["zero_fill"]) == seen
 
 
+@pytest.mark.slow
 def test_the_mixed_psd_shows_draws_that_lose_how_channels_move_together():
     source = autoregression().values
     noisy = source + 0.05 * np.random.default_rng(1).normal(size=(2, source.size))

@@ -76,6 +76,7 @@ def test_cut_foreign_and_missing_files_are_refused(saved):
         load_imputer("lsmt")
 
 
+@pytest.mark.slow
 def test_identity_needs_no_torch_and_loading_no_lightning():
     code = """
 import sys
@@ -92,6 +93,7 @@ def test_the_papers_weights_are_under_10_mb_together():
     assert sum(checkpoints.locate(name).stat().st_size for name in NETWORKS) < 10e6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NETWORKS)
 def test_shipped_networks_have_the_papers_size_and_honest_bands_on_a_process_that_they_never_saw(name):
     network, rng = load_imputer(name), np.random.default_rng(12345)

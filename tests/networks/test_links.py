@@ -48,6 +48,7 @@ FAILED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failure", FAILED)
 def test_a_neighbour_that_failed_unnoticed_is_not_copied(failure):
     """Field case 52, and its kin."""
@@ -57,17 +58,20 @@ def test_a_neighbour_that_failed_unnoticed_is_not_copied(failure):
     assert covered(drawn, TRUTH[GAP]).mean() > 0.85
 
 
+@pytest.mark.slow
 def test_a_sound_neighbour_fills_the_gap_even_beside_one_that_failed():
     drawn = beside(FAILED["dropout"] + NOISE, TRUTH + NOISE[::-1])
     assert np.std(drawn - TRUTH[GAP]) < 0.02 * TRUTH.std()
 
 
+@pytest.mark.slow
 def test_two_copies_are_as_good_as_one():
     """Field case 53."""
     one, two = (np.std(beside(*[TRUTH] * count) - TRUTH[GAP]) / TRUTH.std() for count in (1, 2))
     assert two < max(2 * one, 0.002) and one < 0.002
 
 
+@pytest.mark.slow
 def test_a_neighbour_whose_noise_hides_the_quiet_start_still_gives_the_shaking():
     truth = TRUTH * np.where(TIME < 300, 1e-3, 1)
     drawn = fills([np.where(GAP, np.nan, truth), truth + 10 * NOISE])[0]

@@ -140,6 +140,7 @@ def test_batched_imputation_equals_a_plain_loop_with_one_set_of_masks_per_draw(k
         np.testing.assert_allclose(actual, offset + series[6:-3] * envelope, atol=1e-5)
 
 
+@pytest.mark.slow
 @kinds
 @pytest.mark.parametrize("way", WAYS)
 def test_draws_differ_where_lost_and_depend_only_on_seed_data_and_index(kind, way):
@@ -173,6 +174,7 @@ def test_observation_noise_has_the_likelihoods_spread():
     assert network.impute(record, range(1000), 0)[:, 100].std() == pytest.approx(expected, rel=0.08)
 
 
+@pytest.mark.slow
 @given(st.floats(-30, 30), st.floats(-1000, 1000))
 def test_scale_and_offset_carry_through(log_scale, offset):
     network, record, scale = small("dense", dropout=0), damaged(), 10**log_scale

@@ -58,6 +58,7 @@ def quake(samples, seed):
     return autoregression(samples, seed) * (0.02 + time / (1 + time**2.5))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pattern", ["random", "gaps"])
 def test_draws_match_the_exact_posterior_of_an_autoregression(pattern):
     truth = autoregression(3000)
@@ -75,6 +76,7 @@ def test_draws_match_the_exact_posterior_of_an_autoregression(pattern):
     assert np.sqrt(np.mean(((ensemble.mean(0) - mean) / spread) ** 2)) < 0.25
 
 
+@pytest.mark.slow
 def test_psd_bands_hold_the_truth_of_an_autoregression():
     held = []
     for seed in range(4):
@@ -85,6 +87,7 @@ def test_psd_bands_hold_the_truth_of_an_autoregression():
     assert 0.9 < np.mean(held) < 0.985
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scale", "offset"), [(1e-200, 0), (-1, 0), (3e5, -7e8)])
 def test_scale_sign_and_offset_pass_straight_through(scale, offset):
     values = without(autoregression(800).clip(-6, 5), slice(300, 340), slice(500, 700, 2))
@@ -103,6 +106,7 @@ def test_a_gap_keeps_its_power_and_joins_without_a_step():
     assert np.abs(ensemble[:, [1200, 1599]] - truth[[1200, 1599]]).max() < 0.05 * truth.std()
 
 
+@pytest.mark.slow
 def test_records_clipped_at_a_twentieth_of_their_peak_get_their_energy_back():
     ratios = []
     for seed in range(5):
@@ -132,6 +136,7 @@ AWKWARD = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_awkward_records_give_draws_on_their_own_scale(kind):
     truth = AWKWARD[kind]
@@ -142,6 +147,7 @@ def test_awkward_records_give_draws_on_their_own_scale(kind):
     assert np.quantile(np.abs(ensemble - truth.mean()).max(1), 0.9) < 1.5 * np.ptp(truth)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gap", [slice(250, 350), slice(650, 750), slice(950, 1050), slice(1, None, 3)])
 def test_draws_stay_silent_in_padding_and_on_scale_beside_it(gap):
     truth = np.r_[np.zeros(300), autoregression(400), np.zeros(300), autoregression(400, 1), np.zeros(200)]
@@ -189,6 +195,7 @@ def test_the_divergence_holds_the_expected_square_of_the_masked_weights():
     assert network.kl(2.0).item() == pytest.approx(2 * realised.sum(1).mean().item(), rel=0.03)
 
 
+@pytest.mark.slow
 def test_draws_match_the_exact_posterior_of_a_vector_autoregression():
     samples, rng = 1500, np.random.default_rng(0)
     step, root = np.array([[0.7, 0.25], [-0.4, 0.6]]), np.array([[1, 0], [0.9, 0.4]])
@@ -230,6 +237,7 @@ def test_a_burst_that_the_other_channels_saw_is_drawn_in_the_gap():
     assert alone < 0.6 < joint < 1.5
 
 
+@pytest.mark.slow
 def test_the_order_of_channels_changes_nothing_and_their_sign_and_scale_pass_through():
     source = autoregression(700)
     channels = [
@@ -252,6 +260,7 @@ def test_copies_sums_and_constant_channels_are_completed():
     assert np.abs(summed - (one + other)[400:460]).max() < 0.05 * one.std()
 
 
+@pytest.mark.slow
 def test_more_channels_than_one_system_holds_are_completed():
     truth = autoregression(300) + 0.2 * np.random.default_rng(0).standard_normal((14, 300))
     gaps = [slice(30 + 15 * number, 50 + 15 * number) for number in range(14)]
@@ -276,6 +285,7 @@ def test_a_refused_channel_does_not_take_the_others_apart():
     assert np.std(fills - source[400:500]) < 0.1 * source.std()
 
 
+@pytest.mark.slow
 def test_the_lost_ends_of_an_earthquake_are_quiet_before_and_dying_away_after():
     truth = np.r_[np.zeros(900), quake(2100, 0)] + 1e-3 * autoregression(3000, 1)
     late, early = (draws(without(truth, lost), 32, dt_s=0.02) for lost in (slice(0, 1050), slice(1500, 3000)))
@@ -283,6 +293,7 @@ def test_the_lost_ends_of_an_earthquake_are_quiet_before_and_dying_away_after():
     assert np.median(early[:, -400:].std(1)) < 2 * truth[-400:].std()
 
 
+@pytest.mark.slow
 def test_a_lightly_damped_mode_rings_on_through_gaps_within_its_band():
     radius, rng = np.exp(-2 * np.pi * 0.01 * 0.01), np.random.default_rng(0)
     ringing = signal.lfilter([1], [1, -2 * radius * np.cos(2 * np.pi * 0.01), radius**2], rng.standard_normal(9000))
@@ -300,6 +311,7 @@ def test_a_record_without_long_periods_fixes_the_sum_of_a_few_lost_samples():
     assert abs(sums.mean() - truth[1500:1508].sum()) < 3 * sums.std()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("samples", "lost", "dt_s", "order"),
     [
@@ -334,6 +346,7 @@ def test_too_little_to_go_on_is_refused_with_the_reason(values, reason):
         draws(values)
 
 
+@pytest.mark.slow
 def test_reconstructing_does_not_import_lightning():
     script = (
         "import sys, numpy, lightning_app; x = numpy.sin(numpy.arange(99.0)); x[9] = numpy.nan;"
@@ -355,6 +368,7 @@ def test_likelihood_prefers_the_fields_that_made_the_error():
     assert loss({1: 0.7, 6: 0.3}) < min(map(loss, rivals))
 
 
+@pytest.mark.slow
 def test_the_summaries_prefer_the_true_belief_and_ignore_what_is_seen():
     shape = (200, 8, KNOTS.size)
     truth = torch.tensor(fields(shape[0], shape[1], *SCALES[1], np.random.default_rng(0)))

@@ -7,6 +7,7 @@ import pytest
 KERNEL = "from lightning_app.numerics.compiling import compiled\n\n@compiled\ndef twice(x):\n    return 2 * x\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("writable", [True, False])
 def test_kernels_run_with_nowhere_to_write_and_are_kept_where_there_is(tmp_path, writable):
     (tmp_path / "kernel.py").write_text(KERNEL)

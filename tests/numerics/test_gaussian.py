@@ -68,6 +68,7 @@ def test_whitener_starts_from_the_stationary_distribution():
     assert np.diag(linalg.inv(matrix.T @ matrix)) == pytest.approx(variance, rel=0.01)
 
 
+@pytest.mark.slow
 @given(seed=st.integers(0, 999), samples=st.integers(20, 330), share=st.floats(0.05, 0.9))
 def test_draws_have_the_mean_and_covariance_of_the_dense_solution(seed, samples, share):
     rng = np.random.default_rng(seed)
@@ -84,6 +85,7 @@ def test_draws_have_the_mean_and_covariance_of_the_dense_solution(seed, samples,
     assert covariance_of(conditional) == pytest.approx(linalg.inv(normal[:-1, :-1]), abs=1e-8)
 
 
+@pytest.mark.slow
 @given(seed=st.integers(0, 999), share=st.floats(0.05, 0.7))
 def test_linked_channels_have_the_mean_and_covariance_of_the_dense_solution(seed, share):
     rng, samples = np.random.default_rng(seed), 70
@@ -252,6 +254,7 @@ def test_the_rails_approximation_converges_from_other_sites_where_it_stands_alon
     assert (np.abs(started.mean - converged.mean) < 0.1 * spreads[1]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("max_exact", "tolerance"), [(rails.MAX_EXACT, 0.08), (0, 0.15)])
 def test_clipped_draws_match_rejection_sampling(monkeypatch, max_exact, tolerance):
     monkeypatch.setattr(rails, "MAX_EXACT", max_exact)

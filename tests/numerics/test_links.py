@@ -37,6 +37,7 @@ def checked(neighbour, truth, start):
     return without_failures(pair, [False, False])[1]
 
 
+@pytest.mark.slow
 @given(seed=st.integers(0, 99), start=st.integers(900, 1400))
 def test_a_dropout_in_the_shaking_is_set_aside_and_sound_motion_is_not(seed, start):
     truth = small_earthquake(seed)

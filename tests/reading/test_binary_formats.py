@@ -111,6 +111,7 @@ def test_every_channel_is_read_whole(read_bytes, name):
     np.testing.assert_allclose([record.values for record in records], values)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())

@@ -32,6 +32,7 @@ def codes(record):
     return [flag.code for flag in record.flags if isinstance(flag.code, Finding)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate_hz", [99.8, 100.2, 99.1, 100.01])
 def test_a_steady_clock_gets_its_true_rate_and_keeps_its_samples(tmp_path, rate_hz):
     parts = segments([rate_hz] * 600, 100)

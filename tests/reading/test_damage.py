@@ -130,6 +130,7 @@ def test_padding_is_found_after_a_trend_was_taken_off(precision, pads):
     assert record.clip is None
 
 
+@pytest.mark.slow
 @given(seeds, st.floats(-0.3, 0.3), st.sampled_from(["double", "single", "counts"]), st.booleans())
 def test_sloping_rails_are_found(seed, drift, precision, with_a_gap):
     truth = quake(seed) + drift * (TIME_S / 15 - 1)

@@ -71,6 +71,7 @@ def test_a_packed_file_is_the_plain_one(read_bytes, name):
     np.testing.assert_array_equal(record.values, VALUES)
 
 
+@pytest.mark.slow
 @settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from(list(PACKED)), st.data())
 def test_a_cut_or_corrupted_archive_is_right_or_refused(read_bytes, name, data):

@@ -96,6 +96,7 @@ def test_names_units_times_and_lost_samples(read_bytes, name):
     np.testing.assert_array_equal([record.values for record in records], [WIND, WAVE])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["toa5", "ndbc now", "ndbc of old", "struct", "version 7.3", "npz"])
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())

@@ -306,6 +306,7 @@ def assert_right(records):
         np.testing.assert_allclose(record.values, GAL / 100, rtol=1e-6)
 
 
+@pytest.mark.slow
 @each_format
 @pytest.mark.parametrize(("mark", "line_end"), [("", "\n"), ("\ufeff", "\r\n"), ("\n", " \N{NO-BREAK SPACE} \n")])
 def test_every_channel_is_read_in_si(read_text, name, mark, line_end):
@@ -417,6 +418,7 @@ def right_or_refused(read_text, text):
         assert_right([record for record in records if "header announces" not in "".join(record.findings)])
 
 
+@pytest.mark.slow
 @each_format
 @corruptions
 @given(data=st.data())
@@ -426,6 +428,7 @@ def test_a_cut_file_is_right_or_refused(read_text, name, data):
     right_or_refused(read_text, text[:-lost])
 
 
+@pytest.mark.slow
 @each_format
 @corruptions
 @given(data=st.data())

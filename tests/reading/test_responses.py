@@ -58,6 +58,7 @@ def test_stages_are_evaluated_as_evalresp_does(name):
     np.testing.assert_allclose(chain_of(channel.response).at(BAND_HZ), expected, rtol=5e-3 if "IL31" in name else 1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("package", "name", "packing"),
     [
@@ -104,6 +105,7 @@ def test_poles_and_zeros_give_the_response_of_their_own_channel_only(name):
     assert read(".")[0].units == "counts"
 
 
+@pytest.mark.slow
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from(["NZCRLZ_HHZ10.pz", "RESP.NZ.CRLZ.10.HHZ"]), st.floats(0.001, 1))
 @example("RESP.NZ.CRLZ.10.HHZ", 0.328125)  # in the digitiser's stage, before its gain
@@ -116,6 +118,7 @@ def test_a_response_that_is_cut_short_gives_the_right_gain_or_none(name, share):
     assert record.units == "counts" or np.ptp(counts(X)) / np.ptp(record.values) == pytest.approx(8.39e8, rel=0.02)
 
 
+@pytest.mark.slow
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from(["NZCRLZ_HHZ10.pz", "SAC_PZs_NZ_CRLZ_HHZ"]), st.integers(1, 140))
 @example("NZCRLZ_HHZ10.pz", 23)
@@ -150,6 +153,7 @@ def test_a_kinemetrics_header_calibrates_an_accelerometer_unless_the_user_or_an_
     assert np.ptp(read(stream[1])[0].values) == pytest.approx(np.ptp(stream[1].data) / GAIN)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("package", "name"),
     [

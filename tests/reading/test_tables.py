@@ -80,6 +80,7 @@ SAVED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", SAVED)
 def test_a_table_is_the_same_however_it_was_saved(read_text, way):
     assert_same(read_text(SAVED[way]))
@@ -236,6 +237,7 @@ def test_bad_tables_are_refused_by_cause(read_text, text, cause):
         read_text(text)
 
 
+@pytest.mark.slow
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.sampled_from([*'0123,,;\t \n\n\n.-":#', "0.5", "time", "NaN", "2020-01-02", "10:00"]), max_size=40))
 def test_any_text_is_read_or_refused(read_text, pieces):

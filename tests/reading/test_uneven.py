@@ -26,6 +26,7 @@ def record_of(time_s, values, **options):
     return record
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(st.sampled_from([0.0005, 0.001, 0.002, 0.0029]), st.integers(0, 999), st.booleans())
 def test_jittered_times_give_the_signal_on_its_grid(jitter_s, seed, with_gap):

@@ -35,6 +35,7 @@ def east():
     return lightning_app.read("quake.mseed", units="m/s2")[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("code", "missing", "clipped"), [("HNE", 25, 0), ("HNN", 0, 24), ("HNZ", 0, 0)])
 def test_a_result_opens_with_its_draws_and_its_figures_as_they_were(code, missing, clipped):
     folder = Path("out/quake", f"XX.SYN..{code}")
@@ -95,12 +96,14 @@ def test_a_default_network_still_draws_at_the_level_that_it_did(file):
     assert 0.5 < fills.std() / np.load(folder / "fills.npy").std() < 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RUNS)
 def test_a_run_resumes_from_its_own_config(name):
     run(f"fit --config runs/{name}/version_0/config.yaml --ckpt_path last --trainer.max_epochs 2")
     assert torch.load(f"runs/{name}/version_1/checkpoints/last.ckpt")["global_step"] == 6
 
 
+@pytest.mark.slow
 def test_todays_config_runs_old_weights_as_they_were_trained_and_refuses_to_resume_them(capsys):
     data = "--data.files quake.mseed --data.units m/s2 --data.reading.channels [HNE]"
     options = "--trainer.accelerator cpu --prediction.draws 3 --prediction.figures false"
@@ -124,6 +127,7 @@ def test_a_simulation_set_opens_trains_and_is_replaced():
     np.testing.assert_allclose(load_folder("set")[1].values, members[1].values, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_a_finished_study_is_reported_with_no_training_and_no_new_cell(capsys):
     def work():
         return {path: path.read_bytes() for path in Path("study").rglob("*") if path.suffix in (".pt", ".npz")}
@@ -135,6 +139,7 @@ def test_a_finished_study_is_reported_with_no_training_and_no_new_cell(capsys):
     assert pd.read_csv("study/scores.csv")["crps"].tolist() == scores["crps"].tolist()
 
 
+@pytest.mark.slow
 def test_a_study_grows_with_the_network_that_it_has_trained():
     (trained,) = Path("study/weights").iterdir()
     weights = trained.read_bytes()

@@ -34,6 +34,7 @@ def run(line):
     assert main(line.split()) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", range(3))
 @pytest.mark.parametrize("saved_again", [False, True])
 def test_a_result_opens_with_all_that_its_summary_says(place, saved_again):
@@ -66,6 +67,7 @@ def test_the_flatfile_stays_in_use_and_keeps_its_rows(hashes_kept):
     pd.testing.assert_frame_equal(pd.read_csv("out/flatfile.csv")[before.columns][:2], before, check_dtype=False)
 
 
+@pytest.mark.slow
 def test_a_rerun_takes_over_the_folder_and_the_rows():
     Path("out/ABC/notes.txt").write_text("mine")
     run(f"reconstruct download other {OPTIONS}")
@@ -81,6 +83,7 @@ def test_a_network_still_draws_at_the_level_that_it_did(name, file):
     assert 0.5 < fills.std() / np.load(folder / "fills.npy").std() < 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["lstm", "default"])
 def test_a_run_resumes_from_its_own_config(name):
     run(f"fit --config runs/{name}/version_0/config.yaml --ckpt_path last --trainer.max_epochs 2")

@@ -8,6 +8,7 @@ from lightning_app import InputError, Record, Result
 from tests.made_up import fault, made_up, small_earthquake
 
 
+@pytest.mark.slow
 def test_every_figure_is_written_and_a_name_with_dollars_stays_text(tmp_path):
     result, truth = made_up(name=r"$\nonsense{$", clip=(-5, np.inf))
     paths = result.save_figures(tmp_path, truth)
@@ -36,6 +37,7 @@ def test_a_thinned_trace_keeps_its_peak():
     assert np.nanmax(np.concatenate([line.get_ydata() for line in lines])) == 7
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("values", "periods_s"), [(np.zeros(50), [0, 1]), ([1.0, -1, 2], [0, 1]), ([1.0, -1, 2], [0])])
 def test_silent_and_tiny_records_are_drawn_without_warnings(tmp_path, values, periods_s):
@@ -69,6 +71,7 @@ def test_new_motions_of_a_long_record_are_of_its_strong_part_and_as_strong():
     assert np.std(new.get_ydata()) == pytest.approx(np.std(observed.get_ydata()), rel=0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1e-7, 2.5e-3, 9e4])
 def test_no_label_falls_off_a_sheet(scale):
     result, _ = made_up()
@@ -79,6 +82,7 @@ def test_no_label_falls_off_a_sheet(scale):
         assert (drawn.min >= 0).all() and (drawn.max <= sheet.max).all()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_a_name_in_any_script_is_drawn_without_warnings(tmp_path, caplog):
     result, _ = made_up(name="Süd 東西 \U00013000", units="ガル", quantity="unknown")

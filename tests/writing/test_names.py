@@ -1,11 +1,13 @@
 from pathlib import PurePosixPath, PureWindowsPath
 
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from lightning_app.writing.names import safe_name, unused_name
 
 
+@pytest.mark.slow
 @given(st.text())
 @example("../x")
 @example("..")

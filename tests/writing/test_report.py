@@ -77,6 +77,7 @@ def drag(page, plot, start, stop):
     page.mouse.up()
 
 
+@pytest.mark.slow
 def test_every_plot_is_drawn_and_only_our_scripts_may_run(station):
     page, _ = station
     marks = each(page, ".plot", "it.querySelectorAll('path.js-line, path.point, .hm image').length")
@@ -180,6 +181,7 @@ def test_hovering_over_white_in_the_evolutionary_spectrum_gives_its_true_level(s
     assert level_db == pytest.approx(np.interp(time_s, epsd.time_s, true_db), abs=2)
 
 
+@pytest.mark.slow
 def test_in_print_everything_fits_and_whatever_can_start_a_page_names_its_channel(station):
     page, _ = station
     page.emulate_media(media="print")
@@ -263,6 +265,7 @@ def test_control_characters_do_not_reach_the_page(tmp_path):
     assert "<h1>a?[2J?b?</h1>" in page and not re.search(r"[\x1b\u202e]|\\u001b|\\u202e", page)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("channels", "scattered"), [(1, 0.7), (3, 0.0), (3, 0.7)])
 def test_ten_minutes_stay_under_6_mb_with_the_worst_gap_and_the_peak_in_full(tmp_path, channels, scattered):
     rng = np.random.default_rng(1)

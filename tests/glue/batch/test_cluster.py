@@ -56,6 +56,7 @@ def until(condition):
     return found
 
 
+@pytest.mark.slow
 def test_a_batch_that_loses_a_worker_gives_the_local_results(cluster):
     def kill_a_busy_worker():
         until(Path("shared/.gapspec.lock").exists)
@@ -77,6 +78,7 @@ def test_a_batch_that_loses_a_worker_gives_the_local_results(cluster):
         np.testing.assert_array_equal(load(there).ensemble, load(here).ensemble)
 
 
+@pytest.mark.slow
 def test_a_study_gives_the_local_scores(cluster, monkeypatch):
     monkeypatch.setattr("lightning_app.writing.figures.study.StudyFigures.save", lambda self, out: None)
     command = ["study", "--records", "in/0.txt", "--missing", "[0.1]", "--draws", "4", "--out"]

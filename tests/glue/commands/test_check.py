@@ -23,6 +23,7 @@ def checked(folder, values, *options):
     return json.loads(path.read_text())["checks"]
 
 
+@pytest.mark.slow
 def test_the_default_method_is_calibrated_on_a_gaussian_autoregression(tmp_path, values, capsys):
     checks = checked(tmp_path, values)
     assert list(checks) == ["random", "gaps"]
@@ -34,6 +35,7 @@ def test_the_default_method_is_calibrated_on_a_gaussian_autoregression(tmp_path,
     assert errors["mean"] < errors["linear_fill"] < errors["zero_fill"]
 
 
+@pytest.mark.slow
 def test_narrowed_bands_are_exposed_on_a_record_with_gaps(tmp_path, values, monkeypatch, capsys):
     class Narrowed:
         def fill(self, *arguments):
@@ -61,6 +63,7 @@ def test_a_check_replaces_neither_an_earlier_one_nor_a_users_file(tmp_path, valu
     assert [json.loads(path.read_text())["seed"] for path in sorted(tmp_path.rglob("check.json"))] == [1, 2]
 
 
+@pytest.mark.slow
 def test_each_channel_gets_its_own_kind_of_damage_and_a_dead_one_is_left_out(tmp_path, values, capsys):
     table = np.column_stack([np.arange(300) * 0.02, values[:300], values[300:600], np.zeros(300)])
     table[100:110, 1] = np.nan

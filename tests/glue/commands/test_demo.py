@@ -8,6 +8,7 @@ from lightning_app.glue.commands import main
 from lightning_app.glue.commands.demo import accelerogram
 
 
+@pytest.mark.slow
 def test_the_demo_beats_zero_fill_and_leaves_a_file_to_try(tmp_path, capsys):
     assert main(["demo", "--out", str(tmp_path), "--draws", "60"]) == 0
     (path,) = tmp_path.glob("*/*/result.nc")

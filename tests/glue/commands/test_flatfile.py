@@ -72,6 +72,7 @@ def test_motion_along_one_line_has_the_rotd_that_geometry_gives():
     assert row["longest_usable_period_s"] == 4 and row.filter(like="psa_10s").isna().tolist() == [True] * 24
 
 
+@pytest.mark.slow
 def test_a_damaged_instrument_has_the_same_row_through_every_door():
     damage = ["--missing", "11.5:12.5"]
     assert run("in", *damage) == run("in", *damage, "--flatfile-only", out="alone") == 0
@@ -97,6 +98,7 @@ def test_what_cannot_be_trusted_or_read_has_a_reason_and_no_values():
     assert "A peak of" in rows.loc["XX.BAD..HN", "reason"]
 
 
+@pytest.mark.slow
 def test_each_instrument_keeps_the_row_of_its_latest_run(capsys):
     def skipped(*arguments):
         assert run(*arguments) == 0
@@ -170,6 +172,7 @@ def test_measures_that_the_flatfile_lacks_are_refused(capsys):
     assert "the flatfile has no --measures" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lost", [0, 200])
 def test_an_event_in_two_files_has_one_row_through_every_door(lost):
     for path in Path("in").glob("*.mseed"):

@@ -14,6 +14,7 @@ from lightning_app.glue.commands import main
 from tests.made_up import made_up, small_earthquake
 
 
+@pytest.mark.slow
 def test_a_velocity_sensors_result_gives_accelerations_in_each_format(tmp_path):
     result, _ = made_up(units="m/s", quantity="velocity", name="../x")
     arguments = ["generate", str(result.save(tmp_path / "in")), "--out", str(tmp_path / "out")]
@@ -29,6 +30,7 @@ def test_a_velocity_sensors_result_gives_accelerations_in_each_format(tmp_path):
     assert (sidecar["origin"], sidecar["units"]) == ("generated", "m/s2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("theirs", ["another record of that name", "model.tcl", "generated_000.txt"])
 def test_a_rerun_replaces_nothing_but_its_own_untouched_motions(tmp_path, theirs):
     def run(seed):
@@ -77,6 +79,7 @@ def test_bad_requests_get_one_line_and_write_nothing(tmp_path, capsys, options, 
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_a_stations_components_come_together_with_their_coherence_and_lag(tmp_path):
     north, up = small_earthquake(0), small_earthquake(1)
     start = datetime(2020, 1, 1, tzinfo=UTC)

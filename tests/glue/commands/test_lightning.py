@@ -109,6 +109,7 @@ def ensemble(folder):
     return lightning_app.load(path).ensemble
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "config",
     [
@@ -137,6 +138,7 @@ def test_each_shipped_config_trains_and_is_scored_beside_zero_fill(config):
     torch.testing.assert_close(last.state_dict(), weights(name), rtol=0, atol=0)
 
 
+@pytest.mark.slow
 def test_validate_and_test_run_the_checkpoint_as_it_was_built():
     run(f"fit {TINY} --model.window 4")
     run(f"validate {TINY} --ckpt_path last")
@@ -148,6 +150,7 @@ def test_validate_and_test_run_the_checkpoint_as_it_was_built():
     assert table.model.crps == pytest.approx(tested["test/crps"]) != validated["val/crps"]
 
 
+@pytest.mark.slow
 def test_the_weights_that_a_run_started_from_give_way_to_its_checkpoint():
     run(f"fit --config dense {SHORT} {SCORING} 0 --data.count 3 --weights dense")
     line = "validate --config runs/dense/version_0/config.yaml --ckpt_path last"
@@ -156,6 +159,7 @@ def test_the_weights_that_a_run_started_from_give_way_to_its_checkpoint():
     assert main(f"{line} --weights dense".split()) == main(f"{line} --name untrained".split()) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("limit", "steps"), [("1", 1), ("1.0", 14)])
 def test_a_limit_of_1_is_one_batch_and_of_1_0_is_all_and_the_runs_config_says_the_same(limit, steps):
     run(f"fit {TINY} --scoring.records 0 --trainer.max_epochs 1 --trainer.limit_train_batches {limit}")
@@ -176,12 +180,14 @@ def test_a_fast_dev_run_leaves_no_weights():
     assert not list(Path().rglob("*.pt")) + list(Path().rglob("*.ckpt"))
 
 
+@pytest.mark.slow
 def test_fit_starts_from_shipped_weights_with_another_dropout_rate():
     run(f"fit --config dense --weights dense {SHORT} {SCORING} 0 --data.count 3 --model.dropout 0.1 --name tuned")
     assert load_imputer("runs/tuned/version_0/weights.pt").dropout == 0.1
     torch.testing.assert_close(weights("tuned"), load_imputer("dense").state_dict(), atol=0.05, rtol=0)
 
 
+@pytest.mark.slow
 def test_field_case_13_draws_vary_where_lost_after_the_retraining_that_the_refusal_names(capsys):
     values = np.sin(2 * np.pi * 2 * np.arange(1000) * 0.01 + 0.3)
     values[400:500] = np.nan
@@ -199,6 +205,7 @@ def test_field_case_13_draws_vary_where_lost_after_the_retraining_that_the_refus
     np.testing.assert_allclose(ensemble("out"), direct.ensemble, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_predict_keeps_files_of_one_name_apart_and_records_the_model():
     Path("other").mkdir()
     np.save("other/damaged.npy", 2 * np.load("damaged.npy"))
@@ -213,6 +220,7 @@ def test_predict_keeps_files_of_one_name_apart_and_records_the_model():
     assert seeds == {"damaged": 3, "damaged-2": 3, "damaged-3": 4}
 
 
+@pytest.mark.slow
 def test_predict_writes_the_tables_and_the_report_with_its_verdict():
     run(f"{predicting('dense')} --prediction.out out --prediction.draws 40 --data.units m/s2")
     assert pd.read_csv("out/summary.csv")["record"].tolist() == ["damaged"]
@@ -220,6 +228,7 @@ def test_predict_writes_the_tables_and_the_report_with_its_verdict():
     assert "19 of 400 samples" in Path("out/damaged/report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_plain_trainer_predicts_what_reconstruct_gives():
     module = lightning_app.WindowModule("dense")
     module.adopt(load_imputer("dense"))
@@ -229,6 +238,7 @@ def test_a_plain_trainer_predicts_what_reconstruct_gives():
     np.testing.assert_allclose(completion.results[0].ensemble, direct.ensemble, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "word"),
     [
@@ -241,6 +251,7 @@ def test_classes_are_known_by_their_short_names_in_a_new_process(line, word):
     assert word in subprocess.check_output([sys.executable, "-m", "lightning_app", *line.split()], text=True)
 
 
+@pytest.mark.slow
 def test_only_the_same_model_and_data_resume(capsys):
     line = f"fit --config dense {SHORT} {SCORING} 0 --data.count 3 --data.simulator Kaimal --ckpt_path last"
     line += " --data.simulator.dt_s 0.25"
@@ -257,6 +268,7 @@ def test_only_the_same_model_and_data_resume(capsys):
     assert not Path("runs/dense/version_3").exists()
 
 
+@pytest.mark.slow
 def test_observation_noise_can_be_turned_on_for_weights_that_draw_from_the_past():
     run(f"fit --config dense --config paper {SHORT} {SCORING} 0 --data.count 3 --model.hidden 8 --model.dropout 0.1")
     line = predicting("dense", "runs/dense/version_0/weights.pt")
@@ -265,6 +277,7 @@ def test_observation_noise_can_be_turned_on_for_weights_that_draw_from_the_past(
     assert ensemble("noisy").var(axis=0).sum() > 1.3 * ensemble("plain").var(axis=0).sum()
 
 
+@pytest.mark.slow
 def test_like_trains_for_the_record_and_prints_a_command_whose_verdict_quotes_the_coverage(capsys):
     like = "--like damaged.npy --dt 0.01 --magnitude 5 --distance 12"
     short = f"{CPU} --data.count 3 --trainer.limit_train_batches 3"
@@ -280,6 +293,7 @@ def test_like_trains_for_the_record_and_prints_a_command_whose_verdict_quotes_th
     assert lightning_app.load("results/damaged/channel").card == card
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rate", "worse"), [(1e-7, False), (0.3, True)])
 def test_fit_ends_by_scoring_the_new_weights_beside_those_that_it_started_from(rate, worse, capsys):
     data = "--data.simulator own.Noise --data.count 12"
@@ -290,6 +304,7 @@ def test_fit_ends_by_scoring_the_new_weights_beside_those_that_it_started_from(r
     assert ("Warning: on wide prior records" in capsys.readouterr().out) == worse
 
 
+@pytest.mark.slow
 def test_the_docs_gru_trains_and_runs_wherever_its_class_is_named(capsys):
     page = (Path(__file__).parents[3] / "docs/training.md").read_text(encoding="utf-8")
     Path("mine.py").write_text(page.partition("# mine.py")[2].partition("```")[0])
@@ -317,6 +332,7 @@ def test_a_class_with_arguments_of_its_own_is_rebuilt_from_its_checkpoint():
     assert load_imputer("wide.pt", Wide).gain == 2
 
 
+@pytest.mark.slow
 def test_another_optimizer_is_used_and_the_best_checkpoint_is_kept_beside_the_last():
     # Climbing the loss makes the first epoch the best.
     optimizer = "--optimizer SGD --optimizer.lr 0.05 --optimizer.maximize true"
@@ -329,6 +345,7 @@ def test_another_optimizer_is_used_and_the_best_checkpoint_is_kept_beside_the_la
     assert logged("tf_autoencoder", 1)["val/loss"] == pytest.approx(losses.min()) != losses.iloc[-1]
 
 
+@pytest.mark.slow
 def test_the_best_checkpoint_is_remembered_through_a_resume():
     climb = "--optimizer SGD --optimizer.lr 0.05 --optimizer.maximize true --checkpoint.monitor val/loss"
     for epochs in (2, 4):
@@ -337,6 +354,7 @@ def test_the_best_checkpoint_is_remembered_through_a_resume():
     assert torch.load(best_checkpoint(Path("runs/tf_autoencoder")))["global_step"] == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -352,6 +370,7 @@ def test_a_run_that_cannot_succeed_gets_one_line_and_leaves_no_weights(options, 
     assert not list(Path("runs").rglob("weights.pt"))
 
 
+@pytest.mark.slow
 def test_resuming_imports_no_class_that_the_checkpoint_names():
     run(f"fit {TINY} --scoring.records 0")
     path = "runs/tf_autoencoder/version_0/checkpoints/last.ckpt"
@@ -363,6 +382,7 @@ def test_resuming_imports_no_class_that_the_checkpoint_names():
     assert not Path("imported").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -401,6 +421,7 @@ def test_bad_input_gets_one_line_and_leaves_no_run(line, message, capsys):
     assert not Path("runs").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("launcher", ["lightning", "torchrun"])
 def test_two_processes_simulate_once_and_reach_the_weights_and_metrics_of_one(launcher):
     launch(f"fit {TINY} --name two", launcher)
@@ -412,6 +433,7 @@ def test_two_processes_simulate_once_and_reach_the_weights_and_metrics_of_one(la
     pd.testing.assert_series_equal(two, one, rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_the_default_method_trains_in_two_processes_and_one_finds_the_same_scores():
     launch(f"fit {TINY_DEFAULT}", "lightning")
     run(f"validate {TINY_DEFAULT} --ckpt_path last")
@@ -420,12 +442,14 @@ def test_the_default_method_trains_in_two_processes_and_one_finds_the_same_score
     pd.testing.assert_series_equal(two[one.index], one, rtol=1e-4, check_names=False)
 
 
+@pytest.mark.slow
 def test_the_default_config_fine_tunes_its_shipped_weights():
     run(f"fit --config default --weights default {SHORT} {SCORING} 1 --data.batch_size 1 --data.max_samples 600")
     assert np.isfinite(logged("default")[["train/nll", "train/kl", "val/nll", "val/crps"]]).all()
     torch.testing.assert_close(weights("default"), load_imputer("default").state_dict(), atol=0.1, rtol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "launcher"), [("tf_autoencoder", "torchrun"), ("default", "lightning")])
 def test_two_processes_draw_the_ensemble_of_one(name, launcher):
     launch(f"{predicting(name)} --prediction.out two", launcher)
@@ -434,6 +458,7 @@ def test_two_processes_draw_the_ensemble_of_one(name, launcher):
     np.testing.assert_allclose(ensemble("two"), ensemble("one"), atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "saved_step"),
     [(TINY, 3), (f"{TINY} --checkpoint.every_n_train_steps 2", 4), (TINY_DEFAULT, 3)],
@@ -449,6 +474,7 @@ def test_a_killed_fit_resumes_to_the_weights_of_an_unbroken_one(options, saved_s
     torch.testing.assert_close(weights("broken", 1), weights("unbroken"), rtol=0, atol=0)
 
 
+@pytest.mark.slow
 def test_wandb_offline_and_tensorboard_get_the_metrics_and_figures(folder, monkeypatch):
     import wandb
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -475,6 +501,7 @@ def test_wandb_offline_and_tensorboard_get_the_metrics_and_figures(folder, monke
     assert events.Scalars("val/crps")[-1].value == pytest.approx(logged("tf_autoencoder")["val/crps"])
 
 
+@pytest.mark.slow
 def test_with_no_logger_config_nothing_opens_a_connection_or_starts_a_process(monkeypatch):
     attempts = []
 

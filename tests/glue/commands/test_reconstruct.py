@@ -52,6 +52,7 @@ def results(out="out"):
     return {path.relative_to(out).as_posix(): path.stat().st_mtime_ns for path in Path(out).rglob("result.nc")}
 
 
+@pytest.mark.slow
 def test_one_file_gives_the_documented_folder_and_every_output_agrees(capsys):
     table("foo.csv", {"acc": motion()})
     options = ["--units", "gal", "--draws", "40", "--seed", "3", "--periods", "1,0.2", "--damping", "0.05", "0.02"]
@@ -151,6 +152,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(capsys, arguments, cause):
     assert cause in line and not Path("out").exists()
 
 
+@pytest.mark.slow
 def test_a_rerun_redoes_only_what_changed():
     table("in/a.csv")
     table("in/b.csv")
@@ -252,6 +254,7 @@ def test_hostile_names_stay_text_and_inside_the_output_folder():
     assert "<h1>&lt;script&gt;</h1>" in page
 
 
+@pytest.mark.slow
 def test_a_killed_batch_resumes_and_neither_jobs_nor_order_changes_a_result():
     names = [f"{name}.csv" for name in "abcdefgh"]
     for seed, name in enumerate(names):
@@ -276,6 +279,7 @@ def test_a_killed_batch_resumes_and_neither_jobs_nor_order_changes_a_result():
         assert Path("out", name).read_bytes() == Path("serial", name).read_bytes()
 
 
+@pytest.mark.slow
 def test_the_command_does_not_import_lightning():
     table("a.csv", {"acc": motion()})
     script = f"""

@@ -56,6 +56,7 @@ def test_a_batch_uses_what_it_finds_and_notices_when_that_changes(download, tmp_
     assert capsys.readouterr().out.count("skipped") == 1
 
 
+@pytest.mark.slow
 def test_a_sensor_beside_it_fills_a_gap_unless_they_are_kept_apart(tmp_path):
     gapped = counts(X)
     gapped[1000:1400] = 0

@@ -61,6 +61,7 @@ def stamps(out):
     return {path: path.stat().st_mtime_ns for path in out.glob("cells/*/*.npz")}
 
 
+@pytest.mark.slow
 def test_the_table_and_figures_cover_the_grid(whole):
     table = scores(whole)
     labels = ["dense L=3", "dense L=6", "tf_autoencoder L=3", "tf_autoencoder L=6", "zero_fill"]
@@ -75,6 +76,7 @@ def test_the_table_and_figures_cover_the_grid(whole):
     assert sorted(path.name[:5] for path in whole.glob("figures/random/*")) == [f"fig{n:02}" for n in range(9, 14)]
 
 
+@pytest.mark.slow
 def test_a_killed_study_resumes_to_the_same_scores(home, whole, tmp_path, no_figures):
     process = subprocess.Popen([sys.executable, "-m", "lightning_app", *command(home, tmp_path)])
     while not stamps(tmp_path) and process.poll() is None:
@@ -89,6 +91,7 @@ def test_a_killed_study_resumes_to_the_same_scores(home, whole, tmp_path, no_fig
     pd.testing.assert_frame_equal(scores(tmp_path), scores(whole), rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_shards_share_the_work_and_the_last_one_reports(home, whole, tmp_path, no_figures):
     assert main(command(home, tmp_path, "--shard", "1", "--shards", "2")) == 0
     assert len(stamps(tmp_path)) == 4
@@ -112,6 +115,7 @@ def test_new_weights_redo_their_own_cells_and_no_others(home, tmp_path, no_figur
     assert list(errors[0] == errors[1]) == [False, False, True, True]
 
 
+@pytest.mark.slow
 def test_the_conference_config_runs_cut_short(home, tmp_path):
     short = ["--draws=4", "--trainer.max_steps=2", "--data.count=4", "--missing=[0.1]", "--duration_s=8"]
     assert main(command(home, tmp_path, *short, "--methods=[]", config=CONFIGS / "conference.yaml")) == 0
@@ -125,6 +129,7 @@ def test_the_journal_grids_have_their_size(home, tmp_path, capsys, name, network
     assert f"0 of {7 * networks} cells" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_sweep_gives_each_model_a_run_that_logs_its_scores(home, tmp_path, monkeypatch):
     sweep = yaml.safe_load((CONFIGS / "wandb" / "sweep.yaml").read_text())
     models = 250 + len(yaml.safe_load((CONFIGS / "journal.yaml").read_text())["methods"])

@@ -57,6 +57,7 @@ def test_several_stations_are_told_apart():
     assert [each.rotd["rotd100"].draws.shape for each in results.recordings] == [(6, 1, 2)] * 2
 
 
+@pytest.mark.slow
 def test_writing_gives_the_commands_folder_and_replaces_no_other_result(tmp_path):
     results = results_of(stream())
     (report,) = results.write(tmp_path, export="at2", export_draws=1, figures=False)

@@ -63,6 +63,7 @@ def replays(monkeypatch):
     return graphs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", ["32-true", "bf16-mixed"])
 def test_each_batch_size_is_captured_once_and_only_training_replays(fit, replays, precision):
     graphed = fit(trainer={"precision": precision})
@@ -71,6 +72,7 @@ def test_each_batch_size_is_captured_once_and_only_training_replays(fit, replays
     torch.testing.assert_close(graphed, eager, rtol=0, atol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("asked", "graphs"), [(None, 0), (True, 2)])
 def test_a_users_own_network_must_opt_in(fit, replays, asked, graphs):
     fit(Own, cuda_graph=asked)
@@ -94,6 +96,7 @@ def test_weights_that_are_unfrozen_get_a_new_graph(fit, replays):
     assert replays == [[BATCH] * 3, [LAST_BATCH]] * 2
 
 
+@pytest.mark.slow
 def test_an_earlier_fits_graph_is_destroyed_before_a_capture_and_so_not_during_it(fit, monkeypatch):
     captured = []
 
@@ -126,6 +129,7 @@ def test_a_failed_capture_gets_one_line_and_training_goes_on_eagerly(fit, monkey
     assert "without a CUDA graph" in line and line.endswith("when stream is capturing")
 
 
+@pytest.mark.slow
 def test_graphs_stay_out_of_checkpoints_and_are_not_kept_for_a_later_fit(replays, tmp_path):
     class Names(Callback):
         def on_train_batch_end(self, trainer, module, *_):

@@ -87,6 +87,7 @@ def test_an_epochs_loss_is_the_mean_over_all_of_its_windows(tmp_path, ending):
     assert module.trainer.callback_metrics["train/loss"] == pytest.approx(np.average(losses, weights=sizes), rel=1e-6)
 
 
+@pytest.mark.slow
 def test_training_learns_a_known_autoregression_with_its_noise_and_its_rate(tmp_path):
     seed_everything(0)
     module = WindowModule("lstm", 3, hidden=16, layers=1, dropout=0.02, observation_noise=True, learning_rate=0.02)

@@ -21,6 +21,7 @@ def motions(source):
     return compatible_motions(epsd(source, DT_S), SAMPLES, DT_S, 300, 0, source[None])
 
 
+@pytest.mark.slow
 def test_motions_hold_the_sources_energy_with_or_without_the_correction(source, motions):
     for drawn in (motions, compatible_motions(epsd(source, DT_S), SAMPLES, DT_S, 300, 0)):
         assert np.mean(drawn**2) == pytest.approx(np.mean(source**2), rel=0.05)

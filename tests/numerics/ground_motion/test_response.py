@@ -84,6 +84,7 @@ def test_a_dead_channel_has_no_response():
     assert not np.any(rotd(np.zeros((2, 100)), np.zeros((2, 100)), 0.01, [0, 0.001, 0.1, 10]))
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10**6), st.sampled_from([0, 0.02, 0.05, 0.5]), st.booleans(), st.sampled_from([0.01, 1, 10]))
 def test_draws_that_share_most_of_a_record_have_their_own_spectra(seed, damping, filtered, loudness):
     rng, periods_s = np.random.default_rng(seed), [3, 0, 0.004, 0.03, 0.1, 0.4, 1, 20]

@@ -62,6 +62,7 @@ def test_the_spectrum_matches_the_reference(scenario, values, arrivals_s, pga_cm
     assert np.interp([0.05, 0.5, 0.95], energy / energy[-1], time_s) == pytest.approx(arrivals_s, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scenario", "values", "arrivals_s", "pga_cm_s2"), REFERENCE)
 def test_records_have_the_reference_peak_and_arias_intensity(scenario, values, arrivals_s, pga_cm_s2):
     simulator = Sabetta2021(**dict(zip(NAMES, scenario, strict=True)), scatter=False, dt_s=0.005)
@@ -71,6 +72,7 @@ def test_records_have_the_reference_peak_and_arias_intensity(scenario, values, a
     assert arias_cm_s == pytest.approx(values[0], rel=0.03)
 
 
+@pytest.mark.slow
 def test_a_coarse_rate_drops_power_above_nyquist_and_does_not_fold_it():
     def mean_psd(dt_s):
         records = [one.values for one in many(Sabetta2021(magnitude=4.5, scatter=False, dt_s=dt_s), 100)]
@@ -80,6 +82,7 @@ def test_a_coarse_rate_drops_power_above_nyquist_and_does_not_fold_it():
     assert mean_psd(0.02) == pytest.approx(mean_psd(0.005), rel=0.1)
 
 
+@pytest.mark.slow
 def test_the_attached_spectrum_gives_the_mean_square_in_time():
     simulations = many(Sabetta2021(scatter=False), 200)
     spectrum = simulations[0].spectrum
@@ -90,6 +93,7 @@ def test_the_attached_spectrum_gives_the_mean_square_in_time():
     assert np.add.reduceat(power, blocks)[:-1] == pytest.approx(np.add.reduceat(expected, blocks)[:-1], rel=0.1)
 
 
+@pytest.mark.slow
 def test_each_quantity_scatters_by_its_sigma():
     drawn = [one.parameters for one in many(Sabetta2021(), 300)]
     sigmas = {"arias_m_s": 0.574, "duration_s": 0.211, "frequency_hz": 0.1, "bandwidth": 0.05}

@@ -33,6 +33,7 @@ def rms_amplitude(simulator, frequency_hz):
     return np.linalg.norm(fourier_amplitude(frequency_hz, *sources_of(simulator)), axis=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("simulator", "amplitude_cm_s", "pga_cm_s2"), REFERENCE)
 def test_the_spectrum_and_the_peak_match_the_reference(simulator, amplitude_cm_s, pga_cm_s2):
     assert 100 * rms_amplitude(simulator, FREQUENCY_HZ) == pytest.approx(amplitude_cm_s, rel=1e-3)

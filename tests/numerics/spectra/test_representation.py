@@ -25,6 +25,7 @@ def test_it_equals_the_sum_of_cosines():
     assert represent(spectrum, 256, 0.02, rngs(1))[0] == pytest.approx(direct, abs=2e-3 * direct.std())
 
 
+@pytest.mark.slow
 @given(st.integers(2, 90), st.integers(2, 90), st.integers(0, 1000))
 def test_a_rough_spectrum_on_any_grid_keeps_its_energy(frequencies, times, seed):
     rng = np.random.default_rng(seed)

@@ -51,6 +51,7 @@ def test_bad_input_names_its_cause(function, values, dt_s, cause):
         function(values, dt_s)
 
 
+@pytest.mark.slow
 def test_spectra_and_complete_records_need_no_torch():
     script = (
         "import sys, lightning_app as g; x = [0., 1, -1, 0.5]; g.psd(x, 1); g.epsd(x, 1); g.response_spectrum(x, 1);"
