@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,11 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]])
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         file.write(",".join(columns) + "\n")
         # Quoted, so that a spreadsheet that splits at semicolons finds no formula inside a cell either.
-        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+        writer.writerows([_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
 
 
-def _cell(value: Any) -> Any:
+@lru_cache(maxsize=256)  # a long table repeats a few words
+def _text(value: str) -> str:
     """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
-    if not isinstance(value, str):
-        return value
     return f"'{printable(value)}" if value.lstrip().startswith(("=", "+", "-", "@")) else printable(value)
