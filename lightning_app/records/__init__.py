@@ -1,6 +1,6 @@
 """What every floor speaks of: records, recordings and stations, what is known of them, and their units."""
 
-from lightning_app.records.arrays import Floats, Mask, Spans, spans
+from lightning_app.records.arrays import Floats, Mask, Spans, bridged, spans
 from lightning_app.records.codes import Caution, Code, Fault, Finding, Limit, Loss
 from lightning_app.records.directions import Direction, direction, level
 from lightning_app.records.errors import CutShort, InputError, option, spelled

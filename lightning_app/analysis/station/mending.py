@@ -24,6 +24,7 @@ from lightning_app.analysis.station.stand_ins import (
     sound_channels,
     stand_ins,
 )
+from lightning_app.numerics.draws import widened
 from lightning_app.records import (
     Caution,
     Fault,
@@ -177,8 +178,7 @@ def _without_smear(record: Record, stand_in: StandIn) -> Record:
     """Round a seismometer's clipped samples, the stand-in is nearer to the truth than the record is."""
     if not is_saturated(record):
         return record
-    width = 2 * round(SMEARED_S / record.dt_s) + 1
-    smeared = (np.convolve(record.clipped, np.ones(width), "same") > 0) & stand_in.seen & ~record.lost
+    smeared = widened(record.clipped, round(SMEARED_S / record.dt_s)) & stand_in.seen & ~record.lost
     if not smeared.any():
         return record
     flag = Flag.of_samples(Loss.BESIDE_CLIPPING, smeared, record.dt_s, first=None)

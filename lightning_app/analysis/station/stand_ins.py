@@ -123,6 +123,11 @@ def drawn_from(record: Record, found: Sequence[StandIn], drawing: Drawing, progr
     return fills.clip(np.where(values >= high, high, -np.inf), np.where(values <= low, low, np.inf))
 
 
+def _observed(record: Record) -> Floats:
+    """NaN where clipped, too."""
+    return np.where(record.lost, np.nan, record.values)
+
+
 def _released(record: Record, stand_in: StandIn) -> Record:
     """A saturated seismometer lingers at its limit, so only where the ground went well beyond it is it a bound."""
     if not is_saturated(record):
@@ -139,7 +144,7 @@ def _unseen(record: Record, stand_in: StandIn, drawing: Drawing) -> Floats:
     if stand_in.dt_s <= record.dt_s:
         return np.zeros((1, record.lost.sum()))
     white = record.rng(drawing.seed, 0).standard_normal((drawing.draws, 1 + record.lost.sum()))
-    own, is_velocity = np.where(record.lost, np.nan, record.values), record.quantity == "velocity"
+    own, is_velocity = _observed(record), record.quantity == "velocity"
     return unseen_motion(own, stand_in.values, record.dt_s, stand_in.dt_s, is_velocity, white)
 
 
@@ -153,7 +158,7 @@ def _stand_in(record: Record, neighbour: Recording) -> StandIn | None:
     others = [_as_seen_by(part, other) for other in sound_channels(neighbour)]
     others = [values for values in others if not np.isnan(values[part.lost]).all()]
     # Velocities are compared by their increments, since an accelerometer's integral drifts.
-    is_velocity, own = record.quantity == "velocity", np.where(part.lost, np.nan, part.values)
+    is_velocity, own = record.quantity == "velocity", _observed(part)
     steps = np.diff(own, prepend=np.nan) if is_velocity else own
     if not others or not (match := matched(steps, np.array(others), record.dt_s)):
         return None
@@ -192,7 +197,7 @@ def _as_seen_by(record: Record, other: Record) -> Floats:
     assert record.start_time and other.start_time
     time_s = (record.start_time - other.start_time).total_seconds() + record.time_s
     start, stop = (np.round((time_s[[0, -1]] + [-AROUND_S, AROUND_S]) / other.dt_s).astype(int).clip(0)).tolist()
-    values = np.where(other.lost, np.nan, other.values)[start:stop]
+    values = _observed(other)[start:stop]
     time_s -= start * other.dt_s
     # Resampling would smear a jump or a flat top.
     if np.count_nonzero(~np.isnan(np.diff(values))) >= FEWEST_SAMPLES:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightning_app.numerics.ground_motion.kinematics import Filtered, butterworth
-from lightning_app.records import Floats, Response
+from lightning_app.records import Floats, Response, bridged
 
 HIGHPASS_HZ = 0.2  # below, an accelerometer's noise and tilt outweigh the ground's velocity
 TOP_HZ, TOP_OF_RATE = 10.0, 0.2  # above, the piers and the filters of two sensors differ, and samples miss the peaks
@@ -30,7 +30,7 @@ def overdrive(
     missing = np.isnan(velocity)
     if seconds < FEWEST_WEAK_S or top_hz < LEAST_TOP_HZ or missing.all() or np.isnan(acceleration).any():
         return None
-    velocity = np.interp(np.arange(velocity.size), np.flatnonzero(~missing), velocity[~missing])
+    velocity = bridged(velocity)
 
     def band(frequency_hz: Floats) -> Floats:
         return butterworth(frequency_hz / top_hz)

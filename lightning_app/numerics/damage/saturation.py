@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lightning_app.numerics.damage.levels import FAINT, STAY
-from lightning_app.records import Floats, Mask, spans
+from lightning_app.records import Floats, Mask, bridged, spans
 
 FULL_SCALE = 2.0**23  # counts: a broadband sensor's range is matched to a 24-bit digitiser's
 NEAR_FULL_SCALE = 0.85  # of it: the sensor's own limit is a little lower, and a filter rounds the peaks off
@@ -50,9 +50,7 @@ def find_transient(values: Floats, dt_s: float, clipped: bool) -> Transient | No
     block = round(BLOCK_S / dt_s)
     if values.size < FEWEST_BLOCKS * block or dt_s > BLOCK_S / STAY:
         return None
-    places = np.flatnonzero(~np.isnan(values))
-    bridged = np.interp(np.arange(values.size), places, values[places]) if places.size < values.size else values
-    blocks = bridged[: values.size // block * block].reshape(-1, block)
+    blocks = bridged(values)[: values.size // block * block].reshape(-1, block)
     means = blocks.mean(axis=1)
     quiet_level = np.median(means[:MEDIAN_BLOCKS])
     peaks = np.maximum(blocks.max(axis=1) - quiet_level, quiet_level - blocks.min(axis=1))

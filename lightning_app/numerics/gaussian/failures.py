@@ -113,8 +113,8 @@ def _dropouts(values: Floats) -> Mask:
     period = 2 * np.pi * np.sqrt(np.nansum(values**2) / (np.nansum(np.diff(values) ** 2) + 1e-300))
     window = round(np.clip(period, *WINDOW))
     level, silent = np.sqrt(_variance(values, window)), np.zeros(values.size, bool)
-    lasting = np.fmax(level[window:], np.r_[level[2 * window :], np.zeros(window)][: level[window:].size])
-    after = np.minimum(SILENT * lasting, BRIEFLY_SILENT * level[window:])
+    first, second = level[window:], np.pad(level, (0, window))[2 * window :]  # the two windows that follow each
+    after = np.minimum(SILENT * np.fmax(first, second), BRIEFLY_SILENT * first)
     for start, _ in spans(np.maximum(after, LOUD) < level[:-window]):
         is_back = level[start + window :] > level[start] / np.sqrt(SILENT)
         silent[start + window : start + 2 * window + is_back.argmax() if is_back.any() else None] = True

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from lightning_app.records import Floats, Mask
+from lightning_app.records import Floats, Mask, bridged
 
 # A continental crust. From about 150 km the first P wave runs through the mantle.
 CRUST_KM_S, SHEAR_KM_S = 6.0, 3.5
@@ -59,11 +59,10 @@ def block_power(values: Floats, dt_s: float, block: int, is_velocity: bool, band
 
 def band_passed(values: Floats, dt_s: float, is_velocity: bool, band_hz: tuple = BAND_HZ) -> Floats:
     """As acceleration, with lines across the gaps. The filter is causal, so nothing of an arrival shows before it."""
-    seen, places = ~np.isnan(values), np.arange(values.size)
-    if seen.sum() < 2:
+    if np.count_nonzero(~np.isnan(values)) < 2:
         return np.full(values.size, np.nan)
-    bridged = np.interp(places, places[seen], values[seen])
-    rate = np.diff(bridged, prepend=bridged[0]) / dt_s  # which has no offset to ring at the start
+    whole = bridged(values)
+    rate = np.diff(whole, prepend=whole[0]) / dt_s  # which has no offset to ring at the start
     padded = fft.next_fast_len(values.size + round(3 / band_hz[0] / dt_s), real=True)
     s = 2j * np.pi * fft.rfftfreq(padded, dt_s)
     low, high = 2 * np.pi * np.array(band_hz)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft, ndimage, signal
 
 from lightning_app.numerics.ground_motion.kinematics import butterworth
-from lightning_app.records import Floats, Mask, spans
+from lightning_app.records import Floats, Mask, bridged, spans
 
 FADE = (0.8, 1.0)  # shares of the lower Nyquist frequency, between which recorders' filters differ
 REACH = 16  # samples at the lower rate, over which that fading spreads a gap
@@ -61,9 +61,9 @@ def resampled(values: Floats, dt_s: float, time_s: Floats, gain_at: Callable[[Fl
     """A channel through a filter, at other evenly spaced times, which count from its first sample."""
     slower_dt_s, seen = max(dt_s, time_s[1] - time_s[0]), ~np.isnan(values)
     reach = round(REACH * slower_dt_s / dt_s)
-    bridged = _bridged(values)
+    whole = _centred(values)
     length = fft.next_fast_len(values.size + 8 * reach, real=True)
-    padded = np.pad(bridged, (0, length - values.size), "linear_ramp", end_values=bridged[0])
+    padded = np.pad(whole, (0, length - values.size), "linear_ramp", end_values=whole[0])
     frequency_hz = fft.rfftfreq(length, dt_s)
     fade = _fade(frequency_hz, slower_dt_s)
     # At twice the rate, a spline is as good as the band-limited signal.
@@ -144,8 +144,7 @@ def baseline(values: Floats, dt_s: float) -> Floats:
     found = np.full(values.size, np.nan)
     for start, stop in spans(~np.isnan(values)):
         found[start:stop] = ndimage.gaussian_filter1d(values[start:stop], BASELINE_S / dt_s)
-    known = np.flatnonzero(~np.isnan(found))
-    return np.interp(np.arange(values.size), known, found[known])
+    return bridged(found)
 
 
 def drifting(values: Floats, lost: Mask, dt_s: float) -> Floats:
@@ -163,11 +162,11 @@ def unseen_motion(
     """
     top_hz, lost, known = FADE[0] / 2 / slower_dt_s, np.isnan(own), ~np.isnan(own + guess)
     octave = signal.butter(4, (top_hz / 2, top_hz), "bandpass", fs=1 / dt_s, output="sos")
-    power = ndimage.gaussian_filter1d(signal.sosfiltfilt(octave, _bridged(guess)) ** 2, ENVELOPE_CYCLES / top_hz / dt_s)
+    power = ndimage.gaussian_filter1d(signal.sosfiltfilt(octave, _centred(guess)) ** 2, ENVELOPE_CYCLES / top_hz / dt_s)
     at_edges = np.exp(np.interp(np.flatnonzero(lost), np.flatnonzero(known), np.log(power[known] + 1e-300)))
 
     segment = min(round(SEGMENT_CYCLES / top_hz / dt_s), np.count_nonzero(~lost))
-    tapered = _bridged(own) * _taper(~ndimage.binary_opening(lost, np.ones(TAPER)))
+    tapered = _centred(own) * _taper(~ndimage.binary_opening(lost, np.ones(TAPER)))
     knots_hz, density = signal.welch(tapered, 1 / dt_s, nperseg=segment)
     length = fft.next_fast_len(max(white.shape[1], segment), real=True)
     frequency_hz = fft.rfftfreq(length, dt_s).clip(top_hz / 4)
@@ -193,10 +192,9 @@ def _fade(frequency_hz: Floats, dt_s: float) -> Floats:
     return np.cos(np.pi / 2 * np.interp(2 * dt_s * frequency_hz, FADE, (0, 1))) ** 2
 
 
-def _bridged(values: Floats) -> Floats:
+def _centred(values: Floats) -> Floats:
     """Less the mean, and with straight lines across the gaps."""
-    seen = ~np.isnan(values)
-    return np.interp(np.arange(values.size), np.flatnonzero(seen), values[seen] - values[seen].mean())
+    return bridged(values - values[~np.isnan(values)].mean())
 
 
 def _compared(own: np.ndarray, other: np.ndarray, frequency_hz: Floats, lowest_hz: float) -> _Bands:
